@@ -1,0 +1,51 @@
+#include "common/worker_pool.h"
+
+#include <exception>
+
+#include "common/log.h"
+
+namespace knacos {
+
+bool WorkerPool::TryPost(Task task) {
+  const std::lock_guard lock(mutex_);
+  if (stopped_ || waiting_.size() >= max_waiting_) return false;
+  waiting_.push_back(std::move(task));
+  if (waiting_.size() > idle_ && threads_.size() < max_threads_) threads_.emplace_back([this] { Work(); });
+  wake_.notify_one();
+  return true;
+}
+
+void WorkerPool::Stop() {
+  std::vector<std::thread> threads;
+  std::deque<Task> dropped;
+  {
+    const std::lock_guard lock(mutex_);
+    stopped_ = true;
+    threads.swap(threads_);
+    dropped.swap(waiting_);
+  }
+  wake_.notify_all();
+  for (std::thread& thread : threads) thread.join();
+}
+
+void WorkerPool::Work() {
+  while (true) {
+    Task task;
+    {
+      std::unique_lock lock(mutex_);
+      ++idle_;
+      wake_.wait(lock, [this] { return stopped_ || !waiting_.empty(); });
+      --idle_;
+      if (stopped_) return;
+      task = std::move(waiting_.front());
+      waiting_.pop_front();
+    }
+    try {
+      task();
+    } catch (const std::exception& error) {
+      log::Error("a background task failed: {}", error.what());
+    }
+  }
+}
+
+}  // namespace knacos

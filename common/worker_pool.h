@@ -1,0 +1,39 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstddef>
+#include <deque>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "common/executor.h"
+
+namespace knacos {
+
+// Threads for work that blocks, started as they are needed. Thread-safe.
+class WorkerPool {
+ public:
+  WorkerPool(size_t max_threads, size_t max_waiting) : max_threads_(max_threads), max_waiting_(max_waiting) {}
+  ~WorkerPool() { Stop(); }
+
+  // Returns false, and drops the task, if `max_waiting` tasks wait already or the pool has stopped.
+  [[nodiscard]] bool TryPost(Task task);
+
+  // Drops the waiting tasks and waits for the running ones.
+  void Stop();
+
+ private:
+  void Work();
+
+  const size_t max_threads_;
+  const size_t max_waiting_;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::deque<Task> waiting_;
+  std::vector<std::thread> threads_;
+  size_t idle_ = 0;
+  bool stopped_ = false;
+};
+
+}  // namespace knacos

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "common/status.h"
+#include "registry/auth/gate.h"
+
+namespace knacos::api {
+
+// Who may use a route or message. The default is the strictest, so one that says nothing is closed.
+enum class Access : uint8_t {
+  kAdmin,   // Administrators, unless --auth is off.
+  kManage,  // Any user, unless --auth is off. The handler checks grants with Authorize().
+  kClient,  // What SDKs call: as kManage with --auth on, and open otherwise.
+  kPublic,
+};
+
+// Where a handler runs. One that may block, on the store for example, needs a worker.
+enum class RunOn : uint8_t { kLoop, kWorker };
+
+bool NeedsLogin(Access access, auth::Mode mode);
+
+// Who made a request, as far as its route had to know.
+class Principal {
+ public:
+  Principal() = default;
+  explicit Principal(auth::CallerPtr caller) : caller_(std::move(caller)) {}
+
+  // Refuses a caller who is not an administrator if `access` asks for one.
+  static Result<Principal> Admit(Result<auth::CallerPtr> caller, Access access);
+
+  // Empty if the route needed no login. Such a principal may do anything that the route offers.
+  std::string_view name() const { return caller_ ? caller_->name() : std::string_view(); }
+  bool is_admin() const { return !caller_ || caller_->is_admin(); }
+
+  Status Authorize(auth::Action action, const auth::Resource& resource) const;
+
+ private:
+  auth::CallerPtr caller_;
+};
+
+}  // namespace knacos::api

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/clock.h"
+#include "common/status.h"
+#include "registry/api/access.h"
+#include "registry/api/form.h"
+#include "registry/transport/http.h"
+
+namespace knacos::api {
+
+// How a family of routes writes a failure.
+enum class Dialect : uint8_t {
+  kV1,        // The message as text.
+  kV1Config,  // `caused: <message>;`
+  kResult,    // v2 and v3: {code, message, data}.
+};
+
+class OperationMeter;
+
+// One request to a route. Used by one thread at a time; its views are valid until it is answered. A call that is
+// destroyed unanswered answers 500.
+class HttpCall : public std::enable_shared_from_this<HttpCall> {
+ public:
+  HttpCall(std::shared_ptr<HttpExchange> exchange, const Clock& clock);
+  ~HttpCall();
+
+  // Parameters come from the query and from a form or multipart body alike, decoded.
+  bool Has(std::string_view name) const { return form_.Find(name).has_value(); }
+  // Untrimmed; empty if absent. Only a multipart file may be other than UTF-8.
+  std::string_view Raw(std::string_view name) const { return form_.Find(name).value_or(""); }
+  // Trimmed; `fallback` if absent or blank.
+  std::string_view Param(std::string_view name, std::string_view fallback = {}) const;
+  Result<std::string_view> Required(std::string_view name) const;
+  // With no `fallback` the parameter is required.
+  Result<int64_t> Int(std::string_view name, int64_t min, int64_t max,
+                      std::optional<int64_t> fallback = std::nullopt) const;
+  bool Bool(std::string_view name, bool fallback) const;
+
+  std::string_view Header(std::string_view name) const { return exchange_->header(name); }
+  std::string_view body() const { return exchange_->body(); }
+  // Below the context path, and still percent-encoded.
+  std::string_view path() const { return path_; }
+  // What a trusted proxy reports, or else the socket's address.
+  std::string_view client_ip() const { return client_ip_; }
+  Dialect dialect() const { return dialect_; }
+  const Principal& principal() const { return principal_; }
+
+  // For a call that is held: see HttpExchange.
+  Executor& loop() { return exchange_->loop(); }
+  void OnAbandoned(Task task) { exchange_->OnAbandoned(std::move(task)); }
+
+  // From any thread. Only the first answer counts. A failure is written in the route's dialect.
+  void Answer(Result<HttpResponse> answer);
+
+ private:
+  friend class HttpRouter;
+
+  std::shared_ptr<HttpExchange> exchange_;
+  const Clock& clock_;
+  const MonoTime started_;
+  Form form_;
+  std::string_view path_;
+  std::string_view client_ip_;
+  Dialect dialect_ = Dialect::kV1;
+  Principal principal_;
+  OperationMeter* meter_ = nullptr;
+  std::atomic<bool> answered_ = false;
+};
+
+using HttpCallPtr = std::shared_ptr<HttpCall>;
+
+// Answers. Each `json` is JSON text.
+HttpResponse TextAnswer(std::string text);
+HttpResponse JsonAnswer(std::string json);
+HttpResponse ResultAnswer(std::string_view json);                               // {code: 0, message: "success", data}
+HttpResponse RestAnswer(std::string_view json, std::string_view message = {});  // {code: 200, message, data}
+
+// For the routes that report a failure under a status other than its usual one.
+HttpResponse FailureAnswer(const Status& failure, Dialect dialect, std::optional<int> status = std::nullopt);
+
+// A page of a longer list, from the parameters pageNo and pageSize.
+struct Paging {
+  static Result<Paging> Of(const HttpCall& call, int64_t default_size = 100);
+
+  // The page is [Begin(total), End(total)).
+  size_t Begin(size_t total) const;
+  size_t End(size_t total) const;
+
+  // Nacos's Page, round `items_json`, which is an array.
+  std::string ToJson(size_t total, std::string_view items_json) const;
+
+  int64_t number = 1;
+  int64_t size = 100;
+};
+
+}  // namespace knacos::api

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/status.h"
+#include "registry/api/access.h"
+#include "registry/api/context.h"
+#include "registry/api/http_call.h"
+
+namespace knacos::api {
+
+struct Route {
+  std::string method;
+  // Below the context path /nacos. One that ends in `/*` takes every path under it.
+  std::string path;
+  // `name` or `name=value`: takes only requests with this parameter, ahead of the path's plain route.
+  std::string when;
+  // The `operation` label of its metrics, such as "config_publish". Routes that do the same thing share one.
+  std::string operation;
+  Access access = Access::kAdmin;
+  RunOn run_on = RunOn::kLoop;
+};
+
+// The route table: parses a request, checks its login, runs its handler and counts it. The dialect follows the path.
+class HttpRouter {
+ public:
+  using Handler = std::function<Result<HttpResponse>(HttpCall&)>;
+  // Calls HttpCall::Answer(), then or later. Returning a failure answers with it.
+  using AsyncHandler = std::function<Status(const HttpCallPtr&)>;
+
+  explicit HttpRouter(const Context& context);
+  ~HttpRouter();
+
+  // Call these before serving starts.
+  void Add(Route route, Handler handler);
+  void AddAsync(Route route, AsyncHandler handler);
+
+  std::vector<Route> routes() const;
+
+  // Called on the connection's loop.
+  void Serve(std::shared_ptr<HttpExchange> exchange) const;
+
+ private:
+  struct Entry;
+  struct Table;
+
+  Result<const Entry*> Prepare(HttpCall& call) const;
+  void Admit(const HttpCallPtr& call, const Entry& entry, Result<auth::CallerPtr> caller) const;
+  void Run(const HttpCallPtr& call, const Entry& entry) const;
+
+  const Context& context_;
+  std::unique_ptr<Table> table_;
+};
+
+}  // namespace knacos::api

@@ -1,0 +1,1 @@
+knacos_library(auth PUBLIC knacos_common knacos_durable)

@@ -1,0 +1,1 @@
+knacos_library(durable PUBLIC knacos_common)

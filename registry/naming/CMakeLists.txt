@@ -1,0 +1,1 @@
+knacos_library(naming PUBLIC knacos_common)

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <compare>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "common/clock.h"
+#include "common/status.h"
+
+namespace knacos::naming {
+
+inline constexpr std::string_view kDefaultNamespace = "public";
+inline constexpr std::string_view kDefaultGroup = "DEFAULT_GROUP";
+inline constexpr std::string_view kDefaultCluster = "DEFAULT";
+
+struct ServiceKey {
+  std::string namespace_id;
+  std::string group;
+  std::string name;
+
+  // `group@@name`, as the HTTP API and instances spell it.
+  std::string Grouped() const { return group + "@@" + name; }
+
+  auto operator<=>(const ServiceKey&) const = default;
+
+  template <typename Hash>
+  friend Hash AbslHashValue(Hash hash, const ServiceKey& key) {
+    return Hash::combine(std::move(hash), key.namespace_id, key.group, key.name);
+  }
+};
+
+// String pairs in key order, each key once. A vector, since there are few and a member holds a million of these.
+class Metadata {
+ public:
+  using Entry = std::pair<std::string, std::string>;
+
+  void Set(std::string_view key, std::string_view value);
+  void Erase(std::string_view key);
+  std::string_view Get(std::string_view key) const;  // Empty if absent.
+
+  bool empty() const { return entries_.empty(); }
+  auto begin() const { return entries_.begin(); }
+  auto end() const { return entries_.end(); }
+  bool operator==(const Metadata&) const = default;
+
+ private:
+  std::vector<Entry> entries_;
+};
+
+// An instance as it was registered.
+struct Instance {
+  std::string ip;
+  int port = 0;
+  std::string cluster{kDefaultCluster};
+  double weight = 1;
+  bool healthy = true;
+  bool enabled = true;
+  Metadata metadata;
+  std::string id;  // Empty unless the client chose one.
+
+  bool operator==(const Instance&) const = default;
+};
+
+// The pace of an HTTP client's beats, from the `preserved.*` keys of its metadata.
+struct BeatTimers {
+  static BeatTimers Of(const Metadata& metadata);
+
+  Duration interval = 5s;
+  Duration unhealthy_after = 15s;
+  Duration remove_after = 30s;
+};
+
+// Nacos's rules for names and values. The message names the field.
+Status Validate(const ServiceKey& key);
+Status Validate(const Instance& instance);
+
+}  // namespace knacos::naming

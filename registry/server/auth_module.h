@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+
+#include "common/flags.h"
+#include "common/status.h"
+#include "registry/auth/gate.h"
+#include "registry/durable/records.h"
+#include "registry/server/platform.h"
+
+namespace knacos::api {
+class HttpRouter;
+}
+
+namespace knacos::server {
+
+// Users, roles, grants and tokens. Methods are called once each, in this order.
+class AuthModule {
+ public:
+  static std::unique_ptr<AuthModule> Make();
+  virtual ~AuthModule() = default;
+
+  virtual void Declare(Flags& flags) = 0;
+  virtual Status Open(const Platform& platform, Records& records) = 0;
+  virtual auth::Gate& gate() = 0;
+  virtual void AddRoutes(api::HttpRouter& http) = 0;
+
+  // Called on the main thread, which may block, after the first attempt to load records and before the client ports
+  // open. Creates the users that the environment names; if the store is away, it keeps trying in the background.
+  virtual void Start() = 0;
+};
+
+}  // namespace knacos::server

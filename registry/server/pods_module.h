@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "common/flags.h"
+#include "common/status.h"
+#include "registry/naming/pod_sink.h"
+#include "registry/server/platform.h"
+
+namespace knacos::server {
+
+// The pod watch, which gives the member list and pods as instances. Started only if Site::cluster is set.
+class PodsModule {
+ public:
+  // Given every member pod that has an address, on the watch's thread. The first call comes after the first complete
+  // list, when the sink has been told of every pod in it.
+  using MembersObserver = std::function<void(std::vector<MemberAddress>)>;
+
+  static std::unique_ptr<PodsModule> Make();
+  virtual ~PodsModule() = default;
+
+  virtual void Declare(Flags& flags) = 0;
+
+  // Does not block. Fails only for what no retry can mend. `sink` must last until Stop().
+  virtual Status Start(const Platform& platform, naming::PodSink& sink, MembersObserver on_members) = 0;
+
+  // No callback runs after this returns.
+  virtual void Stop() = 0;
+};
+
+}  // namespace knacos::server

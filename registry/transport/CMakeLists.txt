@@ -1,0 +1,1 @@
+knacos_library(transport PUBLIC knacos_common)
