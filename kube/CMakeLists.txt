@@ -1,0 +1,1 @@
+knacos_library(kube PUBLIC knacos_http_client nlohmann_json::nlohmann_json PRIVATE yaml-cpp)
