@@ -1,0 +1,30 @@
+# shellcheck shell=bash
+# Sourced by the scripts beside it. Changes to the repository's root.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# Downloads and results that clones share.
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/knacos
+mkdir -p "$cache"
+
+# shellcheck disable=SC2034 # Where scripts/local-cluster installs kubectl and helm.
+cluster_tools=${LOCAL_CLUSTER_TOOLS:-/var/tmp/local-cluster-tools}
+
+step() { printf '==> [%d:%02d] %s\n' $((SECONDS / 60)) $((SECONDS % 60)) "$*" >&2; }
+
+die() {
+  printf '%s: %s\n' "${0##*/}" "$*" >&2
+  exit 1
+}
+
+have() { command -v "$1" >/dev/null; }
+
+# Prints the comment at the top of the running script, and exits with the given status.
+usage() {
+  sed -n '2,/^[^#]/s/^# \?//p' "scripts/${0##*/}"
+  exit "$1"
+}
+
+# Prints a short digest of the contents of the given files.
+digest() { cat "$@" | sha256sum | cut -c1-16; }

@@ -1,0 +1,22 @@
+"""Each case makes up its own names, so the cases of one pytest process share their servers."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import cache
+
+import pytest
+
+from conformance.setups import Setup
+from harness import Member, Members
+
+
+@pytest.fixture(scope="session")
+def member_of(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Callable[[Setup], Member]]:
+    with ExitStack() as stack:
+
+        @cache
+        def start(setup: Setup) -> Member:
+            members = Members(tmp_path_factory.mktemp(str(setup)), setup.size, auth="on" if setup.login else "off")
+            return stack.enter_context(members).start()[-1]
+
+        yield start
