@@ -19,6 +19,7 @@ enum class Access : uint8_t {
 // Where a handler runs. One that may block, on the store for example, needs a worker.
 enum class RunOn : uint8_t { kLoop, kWorker };
 
+std::string_view NameOf(Access access);
 bool NeedsLogin(Access access, auth::Mode mode);
 
 // Who made a request, as far as its route had to know.

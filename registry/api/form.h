@@ -25,7 +25,7 @@ class Form {
 
  private:
   Result<std::string_view> Decode(std::string_view text);
-  Status Add(std::string_view name, std::string_view value, bool is_file);
+  Status Add(std::string_view name, std::string_view value);
 
   std::vector<std::pair<std::string_view, std::string_view>> parameters_;
   std::forward_list<std::string> decoded_;

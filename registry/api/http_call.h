@@ -33,7 +33,7 @@ class HttpCall : public std::enable_shared_from_this<HttpCall> {
 
   // Parameters come from the query and from a form or multipart body alike, decoded.
   bool Has(std::string_view name) const { return form_.Find(name).has_value(); }
-  // Untrimmed; empty if absent. Only a multipart file may be other than UTF-8.
+  // Untrimmed; empty if absent. Only the multipart field `file` may be other than UTF-8.
   std::string_view Raw(std::string_view name) const { return form_.Find(name).value_or(""); }
   // Trimmed; `fallback` if absent or blank.
   std::string_view Param(std::string_view name, std::string_view fallback = {}) const;
@@ -66,6 +66,7 @@ class HttpCall : public std::enable_shared_from_this<HttpCall> {
   const Clock& clock_;
   const MonoTime started_;
   Form form_;
+  std::string basic_credentials_;
   std::string_view path_;
   std::string_view client_ip_;
   Dialect dialect_ = Dialect::kV1;

@@ -49,6 +49,7 @@ class HttpRouter {
   struct Table;
 
   Result<const Entry*> Prepare(HttpCall& call) const;
+  static auth::Credentials CredentialsOf(HttpCall& call);
   void Admit(const HttpCallPtr& call, const Entry& entry, Result<auth::CallerPtr> caller) const;
   void Run(const HttpCallPtr& call, const Entry& entry) const;
 

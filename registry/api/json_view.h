@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "common/status.h"
@@ -44,5 +45,8 @@ class JsonView {
   std::array<uintptr_t, 2> element_{};  // A simdjson element, whose header is too heavy to include here.
   bool present_ = false;
 };
+
+// Whether `text` can go into JSON.
+bool IsUtf8(std::string_view text);
 
 }  // namespace knacos::api

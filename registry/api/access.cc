@@ -1,0 +1,39 @@
+#include "registry/api/access.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace knacos::api {
+
+std::string_view NameOf(Access access) {
+  constexpr std::array<std::string_view, 4> kNames = {"admin", "manage", "client", "public"};
+  return kNames.at(static_cast<size_t>(access));
+}
+
+bool NeedsLogin(Access access, auth::Mode mode) {
+  if (access == Access::kPublic || mode == auth::Mode::kOff) return false;
+  return access != Access::kClient || mode == auth::Mode::kOn;
+}
+
+Result<Principal> Principal::Admit(Result<auth::CallerPtr> caller, Access access) {
+  if (!caller.ok()) return caller.status();
+  if (access == Access::kAdmin && !(*caller)->is_admin()) {
+    return Status::Denied(fmt::format("authorization failed! User {} is not an administrator.", (*caller)->name()));
+  }
+  return Principal(*std::move(caller));
+}
+
+Status Principal::Authorize(auth::Action action, const auth::Resource& resource) const {
+  if (!caller_ || caller_->May(action, resource)) return {};
+  const auto or_all = [](std::string_view part) { return part.empty() ? "*" : part; };
+  using Kind = auth::Resource::Kind;
+  const std::string_view kind = resource.kind == Kind::kNaming   ? "naming"
+                                : resource.kind == Kind::kConfig ? "config"
+                                                                 : "lock";
+  return Status::Denied(fmt::format("authorization failed! User {} has no grant to {} {}:{}:{}/{}.", caller_->name(),
+                                    action == auth::Action::kRead ? "read" : "write", resource.namespace_id,
+                                    or_all(resource.group), kind, or_all(resource.name)));
+}
+
+}  // namespace knacos::api

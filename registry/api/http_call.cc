@@ -1,0 +1,103 @@
+#include "registry/api/http_call.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "common/json_text.h"
+#include "common/text.h"
+#include "registry/api/failure_codes.h"
+#include "registry/api/operation_meter.h"
+
+namespace knacos::api {
+
+HttpCall::HttpCall(std::shared_ptr<HttpExchange> exchange, const Clock& clock)
+    : exchange_(std::move(exchange)), clock_(clock), started_(clock.Now()) {}
+
+HttpCall::~HttpCall() {
+  if (!answered_) exchange_->Respond(FailureAnswer(Status::Internal("The request was dropped unanswered."), dialect_));
+}
+
+std::string_view HttpCall::Param(std::string_view name, std::string_view fallback) const {
+  const std::string_view value = Trim(Raw(name));
+  return value.empty() ? fallback : value;
+}
+
+Result<std::string_view> HttpCall::Required(std::string_view name) const {
+  const std::string_view value = Param(name);
+  if (value.empty()) return Status::Missing(fmt::format("Param '{}' is required.", name));
+  return value;
+}
+
+Result<int64_t> HttpCall::Int(std::string_view name, int64_t min, int64_t max, std::optional<int64_t> fallback) const {
+  if (fallback && Param(name).empty()) return *fallback;
+  KNACOS_ASSIGN_OR_RETURN(const std::string_view text, Required(name));
+  const auto number = ParseNumber<int64_t>(text);
+  if (!number || *number < min || *number > max) {
+    return Status::Invalid(
+        fmt::format("Param '{}' is illegal, it must be a whole number from {} to {}.", name, min, max));
+  }
+  return *number;
+}
+
+bool HttpCall::Bool(std::string_view name, bool fallback) const {
+  const std::string_view text = Param(name);
+  if (text.empty()) return fallback;
+  constexpr std::array<std::string_view, 5> kTrue = {"true", "t", "y", "yes", "on"};
+  return std::ranges::any_of(kTrue, [text](std::string_view word) { return EqualsIgnoreCase(text, word); });
+}
+
+void HttpCall::Answer(Result<HttpResponse> answer) {
+  if (answered_.exchange(true)) return;
+  HttpResponse response = answer.ok() ? *std::move(answer) : FailureAnswer(answer.status(), dialect_);
+  if (meter_ != nullptr) meter_->Record(OperationMeter::OutcomeOf(response.status), clock_.Now() - started_);
+  exchange_->Respond(std::move(response));
+}
+
+HttpResponse TextAnswer(std::string text) { return {.body = std::move(text)}; }
+
+HttpResponse JsonAnswer(std::string json) { return {.content_type = kJsonContent, .body = std::move(json)}; }
+
+HttpResponse ResultAnswer(std::string_view json) {
+  return JsonAnswer(fmt::format(R"({{"code":0,"message":"success","data":{}}})", json));
+}
+
+HttpResponse RestAnswer(std::string_view json, std::string_view message) {
+  return JsonAnswer(
+      fmt::format(R"({{"code":200,"message":{},"data":{}}})", message.empty() ? "null" : JsonString(message), json));
+}
+
+HttpResponse FailureAnswer(const Status& failure, Dialect dialect, std::optional<int> status) {
+  const FailureCodes codes = CodesOf(failure.code());
+  HttpResponse response;
+  if (dialect == Dialect::kResult) {
+    response = JsonAnswer(fmt::format(R"({{"code":{},"message":"{}","data":{}}})",
+                                      failure.nacos_code() != 0 ? failure.nacos_code() : codes.result_code,
+                                      codes.phrase, JsonString(failure.message())));
+  } else {
+    response.body = dialect == Dialect::kV1Config ? fmt::format("caused: {};", failure.message()) : failure.message();
+  }
+  response.status = status.value_or(codes.http_status);
+  return response;
+}
+
+Result<Paging> Paging::Of(const HttpCall& call, int64_t default_size) {
+  constexpr int64_t kMax = std::numeric_limits<int32_t>::max();
+  Paging paging;
+  KNACOS_ASSIGN_OR_RETURN(paging.number, call.Int("pageNo", 1, kMax, 1));
+  KNACOS_ASSIGN_OR_RETURN(paging.size, call.Int("pageSize", 1, kMax, default_size));
+  return paging;
+}
+
+size_t Paging::Begin(size_t total) const { return std::min<size_t>(total, (number - 1) * size); }
+
+size_t Paging::End(size_t total) const { return std::min<size_t>(total, number * size); }
+
+std::string Paging::ToJson(size_t total, std::string_view items_json) const {
+  return fmt::format(R"({{"totalCount":{},"pageNumber":{},"pagesAvailable":{},"pageItems":{}}})", total, number,
+                     (total + size - 1) / size, items_json);
+}
+
+}  // namespace knacos::api

@@ -1,0 +1,192 @@
+#include "registry/api/http_router.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/strings/escaping.h>
+#include <fmt/core.h>
+
+#include <deque>
+
+#include "common/log.h"
+#include "common/text.h"
+#include "common/worker_pool.h"
+#include "registry/api/json_view.h"
+#include "registry/api/operation_meter.h"
+
+namespace knacos::api {
+namespace {
+
+constexpr std::string_view kContextPath = "/nacos";
+
+Dialect DialectOf(std::string_view path) {
+  if (path.starts_with("/v1/cs/")) return Dialect::kV1Config;
+  return path.starts_with("/v1/") ? Dialect::kV1 : Dialect::kResult;
+}
+
+bool StartsWithIgnoreCase(std::string_view text, std::string_view prefix) {
+  return EqualsIgnoreCase(text.substr(0, prefix.size()), prefix);
+}
+
+bool Selects(std::string_view when, const HttpCall& call) {
+  const size_t equals = when.find('=');
+  if (equals == std::string_view::npos) return when.empty() || call.Has(when);
+  return call.Param(when.substr(0, equals)) == when.substr(equals + 1);
+}
+
+// Each proxy appends the address that it saw, so the client is the last entry that is not itself a trusted proxy.
+std::string_view ClientIp(const HttpExchange& exchange, const Context& context) {
+  std::string_view chain = exchange.header("X-Forwarded-For");
+  if (chain.empty()) chain = exchange.header("X-Real-IP");
+  std::string_view ip = exchange.remote_ip();
+  if (chain.empty() || !IsUtf8(chain)) return ip;
+  for (auto hops = Split(chain, ','); !hops.empty() && context.is_trusted_proxy(ip); hops.pop_back()) {
+    ip = Trim(hops.back());
+  }
+  return ip;
+}
+
+}  // namespace
+
+struct HttpRouter::Entry {
+  Route route;
+  AsyncHandler handler;
+  mutable OperationMeter meter;
+};
+
+struct HttpRouter::Table {
+  const Entry* Find(std::string_view method, const HttpCall& call) const {
+    const auto exact = by_path.find(call.path());
+    if (exact != by_path.end()) {
+      for (const Entry* entry : exact->second) {
+        if (entry->route.method == method && Selects(entry->route.when, call)) return entry;
+      }
+    }
+    for (const auto& [prefix, entry] : by_prefix) {
+      if (entry->route.method == method && call.path().starts_with(prefix)) return entry;
+    }
+    return nullptr;
+  }
+
+  std::deque<Entry> entries;
+  absl::flat_hash_map<std::string_view, std::deque<const Entry*>> by_path;  // Routes with a `when` come first.
+  std::vector<std::pair<std::string_view, const Entry*>> by_prefix;
+  OperationMeter unrouted;
+};
+
+HttpRouter::HttpRouter(const Context& context)
+    : context_(context), table_(new Table{.unrouted{context.metrics, "http", "unknown"}}) {}
+
+HttpRouter::~HttpRouter() = default;
+
+void HttpRouter::Add(Route route, Handler handler) {
+  AddAsync(std::move(route), [handler = std::move(handler)](const HttpCallPtr& call) {
+    call->Answer(handler(*call));
+    return Status();
+  });
+}
+
+void HttpRouter::AddAsync(Route route, AsyncHandler handler) {
+  const OperationMeter meter(context_.metrics, "http", route.operation);
+  table_->entries.push_back({std::move(route), std::move(handler), meter});
+  const Entry* entry = &table_->entries.back();
+  const std::string_view path = entry->route.path;
+  if (path.ends_with("/*")) {
+    table_->by_prefix.emplace_back(path.substr(0, path.size() - 1), entry);
+  } else if (entry->route.when.empty()) {
+    table_->by_path[path].push_back(entry);
+  } else {
+    table_->by_path[path].push_front(entry);
+  }
+}
+
+std::vector<Route> HttpRouter::routes() const {
+  std::vector<Route> routes;
+  for (const Entry& entry : table_->entries) routes.push_back(entry.route);
+  return routes;
+}
+
+void HttpRouter::Serve(std::shared_ptr<HttpExchange> exchange) const {
+  const auto call = std::make_shared<HttpCall>(std::move(exchange), context_.clock);
+  call->meter_ = &table_->unrouted;
+  const Result<const Entry*> found = Prepare(*call);
+  if (!found.ok()) return call->Answer(found.status());
+  const Entry& entry = **found;
+  call->meter_ = &entry.meter;
+  if (!NeedsLogin(entry.route.access, context_.gate.mode())) return Run(call, entry);
+
+  const auth::Credentials credentials = CredentialsOf(*call);
+  if (auto caller = context_.gate.Recognise(credentials)) return Admit(call, entry, *std::move(caller));
+  const bool queued = context_.password_workers.TryPost([this, call, &entry, credentials] {
+    call->loop().Post([this, call, &entry, caller = context_.gate.Verify(credentials)] { Admit(call, entry, caller); });
+  });
+  if (!queued) call->Answer(Status::Throttled("Too many passwords are waiting to be checked. Try again shortly."));
+}
+
+Result<const HttpRouter::Entry*> HttpRouter::Prepare(HttpCall& call) const {
+  const HttpExchange& exchange = *call.exchange_;
+  const std::string_view target = exchange.target();
+  const std::string_view path = target.substr(0, target.find('?'));
+  if (!IsUtf8(path)) return Status::Invalid("The path is not UTF-8.");
+  if (!path.starts_with(kContextPath)) return Status::NotFound("Nacos's routes are under /nacos.");
+  call.path_ = path.substr(kContextPath.size());
+  if (call.path_.size() > 1 && call.path_.back() == '/') call.path_.remove_suffix(1);
+  call.dialect_ = DialectOf(call.path_);
+  call.client_ip_ = ClientIp(exchange, context_);
+
+  if (path.size() < target.size()) KNACOS_RETURN_IF_ERROR(call.form_.AddUrlEncoded(target.substr(path.size() + 1)));
+  if (!exchange.body().empty()) {
+    const std::string_view content_type = exchange.header("Content-Type");
+    if (StartsWithIgnoreCase(content_type, "application/x-www-form-urlencoded")) {
+      KNACOS_RETURN_IF_ERROR(call.form_.AddUrlEncoded(exchange.body()));
+    } else if (StartsWithIgnoreCase(content_type, "multipart/form-data")) {
+      KNACOS_RETURN_IF_ERROR(call.form_.AddMultipart(content_type, exchange.body()));
+    }
+  }
+  if (const Entry* entry = table_->Find(exchange.method(), call)) return entry;
+  return Status::Unsupported(fmt::format("no such api:{}:{}", exchange.method(), path));
+}
+
+auth::Credentials HttpRouter::CredentialsOf(HttpCall& call) {
+  const auto field = [&call](std::string_view name) {
+    const std::string_view parameter = call.Raw(name);
+    return parameter.empty() ? call.Header(name) : parameter;
+  };
+  constexpr std::string_view kBearer = "Bearer ";
+  constexpr std::string_view kBasic = "Basic ";
+  const std::string_view authorization = field("Authorization");
+  const std::string_view token =
+      StartsWithIgnoreCase(authorization, kBearer) ? authorization.substr(kBearer.size()) : field("accessToken");
+  if (!token.empty()) return {.token = Trim(token), .client_ip = call.client_ip()};
+
+  if (StartsWithIgnoreCase(authorization, kBasic) &&
+      absl::Base64Unescape(std::string(authorization.substr(kBasic.size())), &call.basic_credentials_)) {
+    const std::string_view pair = call.basic_credentials_;
+    if (const size_t colon = pair.find(':'); colon != std::string_view::npos) {
+      return {.username = pair.substr(0, colon), .password = pair.substr(colon + 1), .client_ip = call.client_ip()};
+    }
+  }
+  return {.username = field("username"), .password = field("password"), .client_ip = call.client_ip()};
+}
+
+void HttpRouter::Admit(const HttpCallPtr& call, const Entry& entry, Result<auth::CallerPtr> caller) const {
+  Result<Principal> principal = Principal::Admit(std::move(caller), entry.route.access);
+  if (!principal.ok()) return call->Answer(principal.status());
+  call->principal_ = *std::move(principal);
+  Run(call, entry);
+}
+
+void HttpRouter::Run(const HttpCallPtr& call, const Entry& entry) const {
+  static constexpr auto kInvoke = [](const HttpCallPtr& call, const Entry& entry) {
+    try {
+      if (Status status = entry.handler(call); !status.ok()) call->Answer(std::move(status));
+    } catch (const std::exception& error) {
+      log::Error("{} {} failed: {}", entry.route.method, entry.route.path, error.what());
+      call->Answer(Status::Internal("The request failed; this member's log says why."));
+    }
+  };
+  if (entry.route.run_on == RunOn::kLoop) return kInvoke(call, entry);
+  if (!context_.workers.TryPost([call, &entry] { kInvoke(call, entry); })) {
+    call->Answer(Status::Unavailable("Too many requests are waiting for the store. Try again shortly."));
+  }
+}
+
+}  // namespace knacos::api

@@ -1,0 +1,62 @@
+#include "registry/api/rpc_router.h"
+
+#include "registry/api/rpc_state.h"
+
+namespace knacos::api {
+
+// SDKs send headers beside the body, and some repeat them inside it.
+std::string_view RpcCall::Header(std::string_view name) const {
+  for (const auto& [key, value] : message.headers) {
+    if (key == name) return value;
+  }
+  return body["headers"][name].String();
+}
+
+RpcRouter::State::State(const Context& context)
+    : context(context),
+      pushes(context.metrics.Counter("knacos_pushes_total", "Messages pushed to gRPC clients, retries included.")),
+      push_retries(context.metrics.Counter("knacos_push_retries_total", "Pushes sent again for want of an answer.")),
+      silent_closes(context.metrics.Counter("knacos_silent_connections_closed_total",
+                                            "gRPC connections closed because they answered no probe.")) {}
+
+RpcRouter::RpcRouter(const Context& context) : state_(std::make_unique<State>(context)) {
+  Add({"HealthCheckRequest", "HealthCheckResponse", "health_check", Access::kPublic},
+      [](const RpcCall&) { return RpcReply(); });
+  context.metrics.Sample("nacos_monitor", "The gauges that Nacos's dashboards read.",
+                         {{"module", "core"}, {"name", "longConnection"}},
+                         [this] { return static_cast<double>(session_count()); });
+}
+
+RpcRouter::~RpcRouter() = default;
+
+void RpcRouter::Add(RpcMethod method, Handler handler) {
+  const OperationMeter meter(state_->context.metrics, "grpc", method.operation);
+  state_->entries.push_back({std::move(method), std::move(handler), meter});
+  const State::Entry& entry = state_->entries.back();
+  state_->by_type.emplace(entry.method.request_type, &entry);
+}
+
+void RpcRouter::AddAbility(std::string name) { state_->abilities.push_back(std::move(name)); }
+
+void RpcRouter::OnSessionEnd(EndObserver observer) { state_->end_observers.push_back(std::move(observer)); }
+
+std::vector<RpcMethod> RpcRouter::methods() const {
+  std::vector<RpcMethod> methods;
+  for (const State::Entry& entry : state_->entries) methods.push_back(entry.method);
+  return methods;
+}
+
+std::vector<SessionPtr> RpcRouter::Sessions() const {
+  const std::lock_guard lock(state_->mutex);
+  std::vector<SessionPtr> sessions;
+  sessions.reserve(state_->sessions.size());
+  for (const auto& [number, session] : state_->sessions) sessions.push_back(session);
+  return sessions;
+}
+
+size_t RpcRouter::session_count() const {
+  const std::lock_guard lock(state_->mutex);
+  return state_->sessions.size();
+}
+
+}  // namespace knacos::api
