@@ -30,6 +30,7 @@ struct Selection {
 struct CallOptions {
   Duration timeout = 15s;  // For one request, with any waits that the server asks for.
   std::stop_token stop;
+  bool metadata_only = false;  // Asks the server to answer with nothing but the object's `metadata`.
 };
 
 // A deletion fails with kConflict unless the object still has those that are not empty.
@@ -40,6 +41,9 @@ struct Preconditions {
 
 enum class WatchEvent : uint8_t { kChanged, kDeleted, kBookmark };
 enum class WatchEnd : uint8_t { kClosed, kExpired };
+
+// Waits for `delay`, or until `stop` is requested.
+void Sleep(Duration delay, const std::stop_token& stop);
 
 // Talks to the API server. Thread-safe. Every call blocks, so none belongs on an event loop.
 //

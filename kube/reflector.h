@@ -27,9 +27,6 @@ class ObjectSink {
   virtual void HealthChanged(const Status& status) = 0;
 };
 
-// Waits for `delay`, or until `stop` is requested.
-void Sleep(Duration delay, const std::stop_token& stop);
-
 // Lists and watches until `stop` is requested: resumes a watch that ends, lists again when its version has expired,
 // and backs off from failures, of which it logs each new one.
 void Reflect(Client& client, const Selection& selection, ObjectSink& sink, const Clock& clock,

@@ -35,7 +35,7 @@ struct Response {
 
 // Certificates and the key are PEM text.
 struct Options {
-  std::string ca;  // The only roots that are trusted. Empty: the system's.
+  std::string ca;  // The only certificates that are trusted, roots or not. Empty: the system's.
   std::string certificate;
   std::string key;
   std::string server_name;  // The name that the server's certificate must have. Empty: the origin's host.
