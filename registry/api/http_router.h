@@ -40,6 +40,7 @@ class HttpRouter {
   void AddAsync(Route route, AsyncHandler handler);
 
   std::vector<Route> routes() const;
+  const Context& context() const { return context_; }
 
   // Called on the connection's loop.
   void Serve(std::shared_ptr<HttpExchange> exchange) const;
