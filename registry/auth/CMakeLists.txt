@@ -1,1 +1,4 @@
-knacos_library(auth PUBLIC knacos_common knacos_durable)
+find_package(cpp-jwt REQUIRED)
+knacos_library(auth
+  PUBLIC knacos_common knacos_durable
+  PRIVATE cpp-jwt::cpp-jwt nlohmann_json::nlohmann_json PkgConfig::xcrypt)

@@ -1,0 +1,121 @@
+#include "registry/auth/authenticator.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "common/crypto.h"
+#include "registry/auth/audit.h"
+
+namespace knacos::auth {
+namespace {
+
+prometheus::Counter& Refusals(Metrics& metrics, const std::string& reason) {
+  return metrics.Counter("knacos_auth_refusals_total", "Credentials that were refused.", {{"reason", reason}});
+}
+
+// Nacos's words, whichever of the two was wrong.
+Status WrongPassword() { return Status::Denied("user not found! The username or the password is wrong."); }
+
+}  // namespace
+
+Authenticator::Authenticator(Options options, const Directory& directory, const Clock& clock, Metrics& metrics)
+    : options_(std::move(options)),
+      directory_(directory),
+      clock_(clock),
+      digest_key_(RandomBytes(32)),
+      decoy_hash_(fmt::format("$2a${:02}${}", options_.password_cost, std::string(53, '.'))),
+      hashes_(metrics.Counter("knacos_auth_password_hashes_total", "Passwords that had to be checked with bcrypt.")),
+      bad_tokens_(Refusals(metrics, "token")),
+      bad_passwords_(Refusals(metrics, "password")),
+      throttled_(Refusals(metrics, "throttled")) {}
+
+std::optional<Result<CallerPtr>> Authenticator::Recognise(const Credentials& credentials) {
+  if (credentials.token.empty()) return CheckPassword(credentials, /*may_hash=*/false);
+  KNACOS_RETURN_IF_ERROR(directory_.Loaded());
+  Result<CallerPtr> caller = CheckToken(credentials.token);
+  if (!caller.ok()) bad_tokens_.Increment();
+  return caller;
+}
+
+Result<CallerPtr> Authenticator::Verify(const Credentials& credentials) {
+  const auto caller =
+      credentials.token.empty() ? CheckPassword(credentials, /*may_hash=*/true) : Recognise(credentials);
+  return caller.value_or(WrongPassword());
+}
+
+std::string Authenticator::IssueToken(const Caller& caller) const {
+  return SignToken({.user = std::string(caller.name()),
+                    .stamp = dynamic_cast<const Account&>(caller).stamp(),
+                    .expires = (clock_.Wall() + ToMillis(options_.token_lifetime) + 999) / 1000},
+                   options_.token_key);
+}
+
+Result<CallerPtr> Authenticator::CheckToken(std::string_view token) {
+  KNACOS_ASSIGN_OR_RETURN(const Claims claims, ClaimsOf(token));
+  if (clock_.Wall() / 1000 >= claims.expires) return Status::Denied("token expired!");
+  AccountPtr account = directory_.Find(claims.user);
+  if (!account || account->stamp() != claims.stamp) {
+    return Status::Denied("token invalid! Its user was deleted or has a new password.");
+  }
+  return account;
+}
+
+Result<Claims> Authenticator::ClaimsOf(std::string_view token) {
+  {
+    const std::lock_guard lock(tokens_mutex_);
+    if (const Claims* known = tokens_.Find(token)) return *known;
+  }
+  KNACOS_ASSIGN_OR_RETURN(Claims claims, ReadToken(token, options_.token_key));
+  const std::lock_guard lock(tokens_mutex_);
+  return tokens_.Insert(token, std::move(claims));
+}
+
+std::optional<Result<CallerPtr>> Authenticator::CheckPassword(const Credentials& credentials, bool may_hash) {
+  const std::string_view user = credentials.username;
+  if (user.empty()) return Status::Denied("user not found! Send an access token, or a username and a password.");
+  if (!ValidateName("username", user).ok() || !ValidatePassword(credentials.password).ok()) {
+    bad_passwords_.Increment();
+    return WrongPassword();
+  }
+  KNACOS_RETURN_IF_ERROR(directory_.Loaded());
+
+  // The digest covers the stored hash, so nothing that was learnt of a password outlasts a change.
+  const AccountPtr account = directory_.Find(user);
+  const std::string& hash = account ? account->record().hash : decoy_hash_;
+  const std::string digest = HmacSha256(digest_key_, fmt::format("{}\n{}", hash, credentials.password));
+  const LoginThrottle::Attempt attempt{.address = credentials.client_ip, .user = user, .guess = digest};
+
+  std::unique_lock lock(passwords_mutex_);
+  switch (throttle_.Admit(attempt, clock_.Now())) {
+    case LoginThrottle::Verdict::kThrottled:
+      throttled_.Increment();
+      return Status::Throttled("too many failed logins from this address. Check the password and wait a few seconds.");
+    case LoginThrottle::Verdict::kWrong:
+      bad_passwords_.Increment();
+      return WrongPassword();
+    case LoginThrottle::Verdict::kCheck:
+      break;
+  }
+
+  const Remembered* remembered = passwords_.Find(user);
+  bool right = remembered != nullptr && clock_.Now() < remembered->until && SecretsEqual(remembered->digest, digest);
+  if (!right) {
+    if (!may_hash) return std::nullopt;
+    lock.unlock();
+    hashes_.Increment();
+    right = PasswordMatches(credentials.password, hash) && account != nullptr;
+    lock.lock();
+    if (right) passwords_.Insert(user, {.digest = digest, .until = clock_.Now() + kPasswordMemory});
+  }
+  throttle_.Settle(attempt, right);
+  lock.unlock();
+  if (right) return account;
+
+  bad_passwords_.Increment();
+  // A name that is nobody's may be a password typed into the wrong field.
+  Audit("", credentials.client_ip, "login_failed", account ? user : "(unknown user)");
+  return WrongPassword();
+}
+
+}  // namespace knacos::auth

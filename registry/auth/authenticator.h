@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/clock.h"
+#include "common/metrics.h"
+#include "common/status.h"
+#include "registry/auth/directory.h"
+#include "registry/auth/gate.h"
+#include "registry/auth/password.h"
+#include "registry/auth/recent_map.h"
+#include "registry/auth/throttle.h"
+#include "registry/auth/tokens.h"
+
+namespace knacos::auth {
+
+// Checks passwords and tokens against the directory, and issues tokens. Thread-safe.
+//
+// A token's signature is checked once and a right password is hashed once in a while, but the account is looked up
+// on every request, so a deleted user, a new password or a revoked grant takes effect at once.
+class Authenticator final : public Gate {
+ public:
+  static constexpr Duration kPasswordMemory = 5min;
+
+  struct Options {
+    Mode mode = Mode::kOn;
+    std::string token_key;
+    Duration token_lifetime = 5h;
+    int password_cost = kPasswordCost;
+  };
+
+  // `directory`, `clock` and `metrics` must outlive it.
+  Authenticator(Options options, const Directory& directory, const Clock& clock, Metrics& metrics);
+
+  Mode mode() const override { return options_.mode; }
+  std::optional<Result<CallerPtr>> Recognise(const Credentials& credentials) override;
+  Result<CallerPtr> Verify(const Credentials& credentials) override;
+
+  // `caller` must have come from this object. If the password has changed since then, the token is never valid.
+  std::string IssueToken(const Caller& caller) const;
+  Duration token_lifetime() const { return options_.token_lifetime; }
+
+ private:
+  struct Remembered {
+    std::string digest;
+    MonoTime until;
+  };
+
+  Result<CallerPtr> CheckToken(std::string_view token);
+  Result<Claims> ClaimsOf(std::string_view token);
+  std::optional<Result<CallerPtr>> CheckPassword(const Credentials& credentials, bool may_hash);
+
+  const Options options_;
+  const Directory& directory_;
+  const Clock& clock_;
+  const std::string digest_key_;  // This process's own.
+  const std::string decoy_hash_;  // Makes an unknown user take as long as a wrong password.
+  prometheus::Counter& hashes_;
+  prometheus::Counter& bad_tokens_;
+  prometheus::Counter& bad_passwords_;
+  prometheus::Counter& throttled_;
+
+  std::mutex tokens_mutex_;
+  RecentMap<Claims> tokens_{20'000};
+
+  std::mutex passwords_mutex_;
+  RecentMap<Remembered> passwords_{5'000};  // By user.
+  LoginThrottle throttle_;
+};
+
+}  // namespace knacos::auth
