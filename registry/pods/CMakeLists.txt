@@ -1,0 +1,1 @@
+knacos_library(pods PUBLIC knacos_kube knacos_naming knacos_transport)
