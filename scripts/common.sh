@@ -28,3 +28,18 @@ usage() {
 
 # Prints a short digest of the contents of the given files.
 digest() { cat "$@" | sha256sum | cut -c1-16; }
+
+# Runs a command when the script ends, however it ends. A second Ctrl-C does not cut it short.
+on_exit() {
+  # shellcheck disable=SC2064 # The command is known now.
+  trap "trap '' INT TERM HUP; $1" EXIT
+  trap 'exit 130' INT
+  trap 'exit 143' TERM HUP
+}
+
+# Ends the script's background jobs and waits for them.
+stop_jobs() {
+  local job
+  for job in $(jobs -p); do kill "$job" 2>/dev/null || true; done
+  wait
+}

@@ -1,4 +1,4 @@
 import pytest
 
-pytest.register_assert_rewrite("harness")
-pytest_plugins = ["harness.fixtures"]
+pytest.register_assert_rewrite("harness", "sdk")
+pytest_plugins = ["harness.fixtures", "sdk.fixtures"]

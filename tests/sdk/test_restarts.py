@@ -1,0 +1,85 @@
+"""No consumer ever holds a list that lacks a live provider, whatever happens to the members."""
+
+import pytest
+
+from harness import eventually, fresh, ports
+from sdk.driver import JAVA_1, JAVA_3, SDKS, SdkError
+
+PROVIDERS = list(range(8001, 8021))
+CONSUMERS = 6
+
+
+class Application:
+    """20 providers and 6 consumers of one service, each a client of its own that knows every member."""
+
+    def __init__(self, driver, members):
+        self.driver, self.members, self.service = driver, members, fresh("orders")
+        self.live = list(PROVIDERS)
+        for port in PROVIDERS:
+            driver.client(members).register(self.service, port)
+        self.wait_listed()
+        self.consumers = [driver.client(members) for _ in range(CONSUMERS)]
+        for consumer in self.consumers:
+            consumer.subscribe(self.service)
+        for consumer in self.consumers:
+            consumer.wait_told(self.service, PROVIDERS)
+
+    def wait_listed(self, members=None):
+        for member in members or self.members:
+            eventually(
+                lambda member=member: ports(member.http.json("GET", "/v1/ns/instance/list", serviceName=self.service)),
+                lambda listed: listed == self.live,
+                timeout=90,
+                tolerate=(AssertionError,),
+            )
+
+    def check(self, members=None):
+        """Adds a provider and waits until every consumer knows of it, which shows that their lists are not frozen."""
+        self.live.append(self.live[-1] + 1)
+        self.driver.client(members or self.members).register(self.service, self.live[-1])
+        try:
+            for consumer in self.consumers:
+                consumer.wait_told(self.service, self.live, timeout=90)
+                assert consumer.instances(self.service) == self.live
+        finally:
+            lacking = [sorted(set(PROVIDERS) - set(held)) for c in self.consumers for held in c.told(self.service)]
+            assert not any(lacking), "a consumer was given a list without these live providers"
+        self.wait_listed(members)
+
+    def outlast_lingering(self, members=None):
+        """Shows that the providers are listed because they came back, and not because their old entries linger."""
+        survivors = list(members or self.members)
+        eventually(lambda: [m.metrics()["knacos_lingering_instances"] for m in survivors], lambda n: not any(n), 90)
+        self.check(members)
+
+
+@pytest.mark.parametrize("sdk", [JAVA_3, *(pytest.param(s, marks=pytest.mark.long) for s in SDKS if s != JAVA_3)])
+def test_rolling_the_members_loses_no_provider(start_members, start_sdk, sdk):
+    members = start_members(3)
+    application = Application(start_sdk(sdk), members)
+    for member in members:
+        member.restart()
+    application.check()
+    application.outlast_lingering()
+
+
+@pytest.mark.parametrize("sdk", [JAVA_3, *(pytest.param(s, marks=pytest.mark.long) for s in SDKS if s != JAVA_3)])
+def test_killing_a_member_loses_no_provider(start_members, start_sdk, sdk):
+    members = start_members(3)
+    application = Application(start_sdk(sdk), members)
+    *survivors, busiest = sorted(members, key=lambda member: member.metrics()["knacos_connections"])
+    busiest.kill()
+    application.check(survivors)
+    application.outlast_lingering(survivors)
+    busiest.start()
+    application.check()
+
+
+@pytest.mark.parametrize("sdk", SDKS)
+def test_restarting_every_member_at_once_loses_no_provider(start_members, start_sdk, sdk):
+    members = start_members(3)
+    application = Application(start_sdk(sdk), members)
+    members.kill()
+    members.start()
+    assert members[0].http.call("GET", "/v1/ns/instance/list", serviceName=application.service)[0] == 503
+    application.check()
