@@ -7,7 +7,7 @@ import pytest
 from harness import Endpoint, fresh
 from sdk.driver import Driver, SdkError
 
-CONTENT = "timeout: 3s\nname: 订单 é & + % = \"x\"\n"
+CONTENT = 'timeout: 3s\nname: 订单 é & + % = "x"\n'
 
 
 def check_discovery(driver: Driver, members: Sequence[Endpoint]) -> None:

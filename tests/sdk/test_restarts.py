@@ -3,7 +3,7 @@
 import pytest
 
 from harness import eventually, fresh, ports
-from sdk.driver import JAVA_1, JAVA_3, SDKS, SdkError
+from sdk.driver import JAVA_3, SDKS
 
 PROVIDERS = list(range(8001, 8021))
 CONSUMERS = 6

@@ -1,0 +1,176 @@
+"""The main job from end to end: the chart, a NacosCluster, the Java SDKs, pods as instances, and Prometheus.
+
+The tests share one NacosCluster, and the last of them deletes its pods.
+"""
+
+import json
+import subprocess
+
+import pytest
+
+from harness import Config, Http, Service, eventually, evidence, fresh, instance, succeeded
+from harness.kubernetes import is_ready
+from harness.members import free_port
+from sdk.driver import JAVA_1, JAVA_3
+from sdk.flows import CONTENT, check_config, check_discovery, check_wrong_password_is_refused
+
+NODE_IP = "10.200.0.1"
+
+
+def listed(member, service):
+    hosts = member.http.json("GET", "/v1/ns/instance/list", serviceName=service)["hosts"]
+    return sorted((host["ip"], host["port"]) for host in hosts if host["healthy"])
+
+
+def wait_listed(members, service, expected):
+    for member in members:
+        eventually(lambda member=member: listed(member, service), expected.__eq__, tolerate=(AssertionError,))
+
+
+def test_the_chart_starts_the_operator(operator):
+    [deployment] = operator.items("deployments")
+    assert deployment["status"]["availableReplicas"] >= 1
+
+
+def test_an_empty_spec_gives_three_ready_members_under_the_restricted_level(cluster):
+    namespace = cluster.namespace
+    labels = namespace.get("namespace", namespace.name)["metadata"]["labels"]
+    assert labels["pod-security.kubernetes.io/enforce"] == "restricted"
+    assert namespace.get("statefulset", "demo")["status"]["readyReplicas"] == 3
+    assert sorted(port["port"] for port in namespace.get("service", "demo")["spec"]["ports"]) == [8848, 9848]
+    assert namespace.get("service", "demo-peers")["spec"]["clusterIP"] == "None"
+
+    admin, client = namespace.secret("demo-admin"), namespace.secret("demo-client")
+    assert admin["username"] == "nacos" != client["username"]
+    assert admin["password"] != client["password"]
+
+    for pod in cluster.pods():
+        assert pod["spec"]["serviceAccountName"] != "default"
+        assert pod["spec"]["containers"][0]["securityContext"]["readOnlyRootFilesystem"] is True
+        assert pod["status"]["containerStatuses"][0]["restartCount"] == 0
+
+    row = namespace("get", "nacoscluster", "--no-headers").split()
+    assert row[0] == "demo"
+    assert "3/3" in row or "3" in row
+    assert any(cell.startswith(f"demo.{namespace.name}") and cell.endswith(":8848") for cell in row), row
+
+
+def test_members_find_each_other_and_share_http_writes(cluster):
+    members = cluster.members()
+    for member in members:
+        eventually(lambda member=member: member.metrics()["knacos_healthy_members"], lambda count: count == 3)
+    service, addresses = fresh("orders"), [(f"127.0.1.{n}", 80) for n in range(10, 40)]
+    for ip, port in addresses:
+        members[0].http.ok("POST", "/v1/ns/instance", serviceName=service, ip=ip, port=port)
+    wait_listed(members, service, addresses)
+    assert 0 < members[0].metrics()["knacos_distro_forwarded_writes_total"] < len(addresses)
+
+
+def test_a_new_member_has_loaded_everything_before_it_serves(cluster):
+    service = Service()
+    with cluster.members()[0].connect() as provider:
+        succeeded(service.batch(provider, *map(instance, range(1, 41))), "BatchInstanceResponse")
+        token = provider.headers["accessToken"]
+        cluster.namespace("delete", "pod", "demo-2")
+        ip = eventually(lambda: (cluster.namespace.find("pod", "demo-2") or {}).get("status", {}).get("podIP"))
+        first_answer = eventually(
+            lambda: Http(f"{ip}:8848", token).json("GET", "/v1/ns/instance/list", **service.http_key),
+            timeout=60,
+            tolerate=(OSError,),
+        )
+    assert len(first_answer["hosts"]) == 40
+    cluster.wait_ready()
+
+
+@pytest.mark.parametrize("sdk", [JAVA_3, JAVA_1])
+def test_the_java_sdk_logs_in_and_works_across_members(cluster, start_sdk, sdk):
+    driver, members = start_sdk(sdk, own_ip=NODE_IP), cluster.members()
+    check_discovery(driver, members)
+    data_id = check_config(driver, members)
+    check_wrong_password_is_refused(driver, members[0])
+    assert driver.client([cluster.service()], **cluster.namespace.secret("demo-client")).get(data_id) == CONTENT
+
+
+def test_an_annotated_pod_is_an_instance_while_it_is_ready(cluster):
+    namespace, members = cluster.namespace, cluster.members()
+    declared = [{"containerPort": 8080}, {"containerPort": 9090}]
+    gate = {"exec": {"command": ["sh", "-c", "test -e /dev/shm/ready"]}, "periodSeconds": 1}
+    namespace.run_pod("first-port", {"knacos.io/service": "orders"}, ports=declared)
+    namespace.run_pod(
+        "own-port", {"knacos.io/service": "orders", "knacos.io/port": "9090"}, ports=declared, readinessProbe=gate
+    )
+    first = (namespace.wait_ready("pod", "first-port")["status"]["podIP"], 8080)
+    eventually(lambda: namespace.get("pod", "own-port")["status"]["phase"] == "Running")
+    wait_listed(members, "orders", [first])
+
+    namespace("exec", "own-port", "--", "sh", "-c", ": >/dev/shm/ready")
+    own = (namespace.wait_ready("pod", "own-port")["status"]["podIP"], 9090)
+    wait_listed(members, "orders", sorted([first, own]))
+
+    namespace("delete", "pod", "first-port")
+    wait_listed(members, "orders", [own])
+
+
+@pytest.fixture
+def query_prometheus(cluster, operator, tmp_path):
+    """Starts a real Prometheus that finds the members and the operator through Kubernetes, as a user's would."""
+
+    def job(name, namespace):
+        discovery = {"role": "pod", "kubeconfig_file": str(kubeconfig), "namespaces": {"names": [namespace.name]}}
+        keep = {"action": "keep", "source_labels": ["__meta_kubernetes_pod_container_port_name"], "regex": "metrics"}
+        return {"job_name": name, "kubernetes_sd_configs": [discovery], "relabel_configs": [keep]}
+
+    kubeconfig, settings, log_file = tmp_path / "kubeconfig", tmp_path / "prometheus.yaml", tmp_path / "prometheus.log"
+    kubeconfig.write_text(operator("config", "view", "--raw"))
+    jobs = [job("members", cluster.namespace), job("operator", operator)]
+    settings.write_text(json.dumps({"global": {"scrape_interval": "2s"}, "scrape_configs": jobs}))
+    api = Http(f"127.0.0.1:{free_port('127.0.0.1')}", context="/api/v1")
+    flags = [f"--config.file={settings}", f"--storage.tsdb.path={tmp_path}", f"--web.listen-address={api.address}"]
+    with log_file.open("w") as log, subprocess.Popen(["prometheus", *flags], stderr=log) as process:
+        evidence.add_file(log_file)
+        yield lambda expression: api.json("GET", "/query", query=expression)["data"]["result"]
+        process.kill()
+    evidence.remove_file(log_file)
+
+
+def test_prometheus_scrapes_the_members_and_the_operator(cluster, query_prometheus):
+    with cluster.members()[0].connect() as client:
+        succeeded(Service().register(client, instance(1)), "InstanceResponse")
+        Config().store(client, "scraped")
+        for expression in [
+            'count(up{job="members"} == 1) == 3',
+            'min(up{job="operator"}) == 1',
+            'sum(knacos_requests_total{operation="InstanceRequest"}) > 0',
+            'histogram_quantile(0.99, knacos_request_duration_seconds_bucket{operation="ConfigPublishRequest"}) > 0',
+            "sum(knacos_connections) > 0",
+            "count(sum by (instance) (knacos_instances) > 0) == 3",
+            "count(knacos_services > 0) == 3",
+            "count(knacos_configs > 0) == 3",
+            "count(knacos_healthy_members == 3) == 3",
+            'nacos_monitor{name="ipCount"} > 0',
+        ]:
+            eventually(
+                lambda expression=expression: (expression, query_prometheus(expression)),
+                lambda answer: answer[1],
+                timeout=60,
+                tolerate=(OSError, AssertionError),
+            )
+
+
+def test_configs_outlive_every_pod(cluster, start_sdk):
+    configs = {sdk: fresh("orders") for sdk in (JAVA_3, JAVA_1)}
+    for sdk, data_id in configs.items():
+        driver = start_sdk(sdk)
+        driver.client([cluster.service()]).publish(data_id, CONTENT)
+        driver.kill()
+
+    old = {pod["metadata"]["uid"] for pod in cluster.pods()}
+    cluster.namespace("delete", "pods", "--selector", cluster.selector)
+    eventually(
+        lambda: [is_ready(pod) for pod in cluster.pods() if pod["metadata"]["uid"] not in old],
+        lambda ready: ready == [True] * 3,
+        timeout=180,
+    )
+    for sdk, data_id in configs.items():
+        driver = start_sdk(sdk)
+        assert [driver.client([member]).get(data_id) for member in cluster.members()] == [CONTENT] * 3
