@@ -1,0 +1,144 @@
+#include "registry/server/auth_module.h"
+
+#include <fmt/core.h>
+
+#include <mutex>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "common/files.h"
+#include "common/log.h"
+#include "common/worker_pool.h"
+#include "registry/api/auth/routes.h"
+#include "registry/auth/audit.h"
+#include "registry/auth/authenticator.h"
+#include "registry/auth/directory.h"
+
+namespace knacos::server {
+namespace {
+
+constexpr Duration kProvidePeriod = 2s;
+constexpr Duration kMinTokenLifetime = 1s;
+constexpr const char* kAdminPasswordVariable = "KNACOS_ADMIN_PASSWORD";
+
+// A user whose password comes from the environment, or from a file that may change.
+struct ProvidedUser {
+  std::string name;
+  std::string_view role;
+  std::string variable;
+  std::string applied;    // The password that the store is known to have been given.
+  std::string complaint;  // The last failure that was logged.
+};
+
+Result<std::optional<std::string>> ReadPassword(const std::string& variable) {
+  KNACOS_ASSIGN_OR_RETURN(std::optional<std::string> password, ReadSecret(variable));
+  if (const Status valid = password ? auth::ValidatePassword(*password) : Status(); !valid.ok()) {
+    return Status::Invalid(fmt::format("{}: {}", variable, valid.message()));
+  }
+  return password;
+}
+
+class StoredAuth final : public AuthModule {
+ public:
+  void Declare(Flags& flags) override {
+    flags.Section("Access control");
+    flags.Add("auth", mode_,
+              "What needs a login: everything, all but the SDKs' routes, or nothing. The password of the user nacos "
+              "comes from KNACOS_ADMIN_PASSWORD",
+              {"on", "admin", "off"});
+    flags.Add("token-lifetime", options_.token_lifetime, "How long an access token lasts");
+    flags.Add("client-username", client_username_,
+              "The user for applications, created if KNACOS_CLIENT_PASSWORD is set");
+  }
+
+  Status Open(const Platform& platform, Records& records) override {
+    platform_ = &platform;
+    options_.token_key = platform.token_key;
+    options_.mode = auth::Mode::kOff;
+    if (mode_ == "on") options_.mode = auth::Mode::kOn;
+    if (mode_ == "admin") options_.mode = auth::Mode::kAdmin;
+    if (options_.token_lifetime < kMinTokenLifetime) return Status::Invalid("--token-lifetime must be 1s or more");
+
+    KNACOS_ASSIGN_OR_RETURN(const bool has_admin, Expect(auth::kAdminUser, auth::kAdminRole, kAdminPasswordVariable));
+    if (options_.mode != auth::Mode::kOff && !has_admin) {
+      return Status::Missing(fmt::format("--auth {} needs the administrator's password: set {} or {}_FILE", mode_,
+                                         kAdminPasswordVariable, kAdminPasswordVariable));
+    }
+    if (options_.mode == auth::Mode::kOff && has_admin) {
+      log::Warn("{} is set, but nothing needs a login until --auth is on or admin", kAdminPasswordVariable);
+    }
+    KNACOS_RETURN_IF_ERROR(auth::ValidateName("--client-username", client_username_));
+    if (client_username_ == auth::kAdminUser) {
+      return Status::Invalid(
+          fmt::format("--client-username cannot be {}: that is the administrator", auth::kAdminUser));
+    }
+    KNACOS_RETURN_IF_ERROR(Expect(client_username_, auth::kClientRole, "KNACOS_CLIENT_PASSWORD").status());
+
+    directory_ = std::make_unique<auth::Directory>(records, options_.password_cost);
+    authenticator_ = std::make_unique<auth::Authenticator>(options_, *directory_, platform.clock, platform.metrics);
+    return {};
+  }
+
+  auth::Gate& gate() override { return *authenticator_; }
+
+  void AddRoutes(api::HttpRouter& http) override {
+    api::AddLoginRoutes(http, *authenticator_);
+    api::AddAccountRoutes(http, *directory_);
+  }
+
+  void Start() override {
+    if (provided_.empty()) return;
+    ProvideUsers();
+    platform_->timers.Every(kProvidePeriod, [this] {
+      std::ignore = platform_->workers.TryPost([this] { ProvideUsers(); });  // If they are busy, next time will do.
+    });
+  }
+
+ private:
+  // Returns whether the environment has a password for this user.
+  Result<bool> Expect(std::string_view name, std::string_view role, const std::string& variable) {
+    KNACOS_ASSIGN_OR_RETURN(const auto password, ReadPassword(variable));
+    if (password) provided_.push_back({.name = std::string(name), .role = role, .variable = variable});
+    return password.has_value();
+  }
+
+  void ProvideUsers() {
+    const std::unique_lock lock(provided_mutex_, std::try_to_lock);
+    if (!lock) return;
+    for (ProvidedUser& user : provided_) {
+      const Status status = Provide(user);
+      if (!status.ok() && status.message() != user.complaint) {
+        log::Warn("cannot set up the user {} yet, and will keep trying: {}", user.name, status.message());
+      }
+      user.complaint = status.message();
+    }
+  }
+
+  // Acts only when this member's own view of the password changes. Members see a new Secret at different times, and
+  // one that lags must not put the old password back.
+  Status Provide(ProvidedUser& user) {
+    KNACOS_ASSIGN_OR_RETURN(const auto password, ReadPassword(user.variable));
+    if (!password || *password == user.applied) return {};
+    KNACOS_ASSIGN_OR_RETURN(const bool wrote, directory_->Provide(user.name, *password, user.role));
+    if (wrote) auth::Audit("", "", "password_provide", fmt::format("{} from {}", user.name, user.variable));
+    user.applied = *password;
+    return {};
+  }
+
+  std::string mode_ = "off";
+  std::string client_username_ = "client";
+  auth::Authenticator::Options options_;
+  const Platform* platform_ = nullptr;
+  std::unique_ptr<auth::Directory> directory_;
+  std::unique_ptr<auth::Authenticator> authenticator_;
+  std::mutex provided_mutex_;
+  std::vector<ProvidedUser> provided_;
+};
+
+}  // namespace
+
+std::unique_ptr<AuthModule> AuthModule::Make() { return std::make_unique<StoredAuth>(); }
+
+}  // namespace knacos::server
