@@ -1,0 +1,1 @@
+knacos_library(fanout PUBLIC knacos_common knacos_durable knacos_transport)
