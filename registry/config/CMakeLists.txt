@@ -1,0 +1,1 @@
+knacos_library(config PUBLIC knacos_common knacos_durable PRIVATE nlohmann_json::nlohmann_json PkgConfig::zip simdjson::simdjson yaml-cpp)

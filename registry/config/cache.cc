@@ -1,0 +1,87 @@
+#include "registry/config/cache.h"
+
+#include <mutex>
+#include <utility>
+
+#include "common/log.h"
+
+namespace knacos::config {
+namespace {
+
+bool ServedAlike(const CachedVersion* a, const CachedVersion* b) {
+  if (a == nullptr || b == nullptr) return a == b;
+  return a->md5 == b->md5 && a->beta_ips == b->beta_ips;
+}
+
+}  // namespace
+
+Cache::Effect Cache::Apply(const Key& key, const std::string& gray_name, const Records::Value& value) {
+  VersionPtr version;
+  Status unreadable;
+  if (value) {
+    Result<Version> decoded = DecodeVersion(*value);
+    if (decoded.ok()) {
+      version = std::make_shared<const CachedVersion>(*std::move(decoded), gray_name);
+    } else {
+      unreadable = Status::Internal(
+          fmt::format("config {} cannot be read: {}", key.RecordName(gray_name), decoded.status().message()));
+      log::Error("{}", unreadable.message());
+    }
+  }
+
+  EntryPtr before;  // Outlives the lock, so that large content is freed outside it.
+  const std::lock_guard lock(mutex_);
+  EntryPtr& slot = entries_[key];
+  before = slot ? std::move(slot) : std::make_shared<const Entry>(Entry{.key = key});
+  const Effect effect{.served_differently = !ServedAlike(before->Named(gray_name), version.get()),
+                      .created_or_deleted = gray_name.empty() && (before->formal == nullptr) != (version == nullptr)};
+  Entry after = *before;
+  if (gray_name.empty()) {
+    after.formal = std::move(version);
+    after.unreadable = std::move(unreadable);
+  } else {
+    std::erase_if(after.grays, [&](const VersionPtr& gray) { return gray->gray_name() == gray_name; });
+    if (version) after.grays.push_back(std::move(version));
+  }
+  if (effect.created_or_deleted) {
+    const auto count = counts_.try_emplace(std::string(key.namespace_id())).first;
+    count->second = after.formal ? count->second + 1 : count->second - 1;
+    if (count->second == 0) counts_.erase(count);
+  }
+  if (after.formal || !after.grays.empty() || !after.unreadable.ok()) {
+    slot = std::make_shared<const Entry>(std::move(after));
+  } else {
+    entries_.erase(key);
+  }
+  return effect;
+}
+
+EntryPtr Cache::Find(const Key& key) const {
+  const std::shared_lock lock(mutex_);
+  const auto found = entries_.find(key);
+  return found == entries_.end() ? nullptr : found->second;
+}
+
+std::vector<EntryPtr> Cache::Collect(const std::function<bool(const Entry&)>& keep) const {
+  std::vector<EntryPtr> kept;
+  const std::shared_lock lock(mutex_);
+  for (const auto& [key, entry] : entries_) {
+    if (entry->formal && keep(*entry)) kept.push_back(entry);
+  }
+  return kept;
+}
+
+size_t Cache::count() const {
+  const std::shared_lock lock(mutex_);
+  size_t total = 0;
+  for (const auto& [namespace_id, configs] : counts_) total += configs;
+  return total;
+}
+
+size_t Cache::CountIn(std::string_view namespace_id) const {
+  const std::shared_lock lock(mutex_);
+  const auto found = counts_.find(namespace_id);
+  return found == counts_.end() ? 0 : found->second;
+}
+
+}  // namespace knacos::config

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/clock.h"
+#include "common/status.h"
+#include "registry/config/cache.h"
+#include "registry/config/listeners.h"
+#include "registry/config/publication.h"
+#include "registry/config/search.h"
+#include "registry/durable/ledger.h"
+
+namespace knacos::config {
+
+// The operations on configs, which every API translates onto. Thread-safe.
+//
+// Reads come from memory, and fail until the records are loaded. Writes and history go to the ledger, and block.
+class Centre {
+ public:
+  static constexpr size_t kMaxGrayVersions = 10;
+
+  // Construct before the member starts. `ledger` and `clock` must outlive the centre.
+  Centre(Ledger& ledger, const Clock& clock, size_t max_keys_a_listener);
+
+  // Told, without blocking, when a config has been created or deleted. Set it before the member starts.
+  void OnCreatedOrDeleted(std::function<void(const Key&)> observer) { on_created_or_deleted_ = std::move(observer); }
+
+  Status Loaded() const { return ledger_.Loaded(); }
+  const StoreLimits& limits() const { return ledger_.limits(); }
+  const Cache& cache() const { return cache_; }
+  Listeners& listeners() { return listeners_; }
+
+  // Null if the key has no version at all.
+  Result<EntryPtr> Find(const Key& key) const;
+
+  // These give entries that have a formal version, ordered by key.
+  Result<std::vector<EntryPtr>> Search(const Query& query) const;
+  Result<std::vector<EntryPtr>> FindByIds(std::vector<int64_t> ids) const;
+  Result<std::vector<EntryPtr>> Declared() const;
+
+  // Those of `interests` whose MD5 is not what `audience` is served.
+  Result<std::vector<Interest>> Stale(const std::vector<Interest>& interests, const Audience& audience) const;
+
+  // kConflict for a lost compare-and-set or a key that another owner declares; kAlreadyExists under only_if_absent.
+  // Publishing what is there already writes nothing.
+  Status Publish(const Publication& publication);
+
+  // Removes one gray version or, given no name, the config with all of them. Succeeds if there is nothing to remove.
+  Status Remove(const Key& key, std::string_view gray_name, const Author& author);
+
+  // Ends `owner`'s declaration, and deletes the config unless `keep`. Leaves a key that it does not declare alone.
+  Status Withdraw(const Key& key, std::string_view owner, bool keep, const Author& author);
+
+  // Newest first: the changes to the formal version, the beta, and the tag releases that still exist.
+  Result<std::vector<Change>> History(const Key& key);
+  Result<Change> ReadChange(const Key& key, int64_t change_id);
+
+  // The change that holds what the config with this id was before its present version.
+  Result<Change> Previous(const Key& key, int64_t config_id);
+
+  // Publishes again the version that a change holds.
+  Status RollBack(const Key& key, int64_t change_id, const Author& author);
+
+ private:
+  // Maps the stored version, or null, to the next one, or to nullopt to delete it.
+  using Revise = std::function<Result<std::optional<Version>>(const Version* current)>;
+
+  void OnRecord(std::string_view name, const Records::Value& value);
+  Status Write(const Key& key, std::string_view gray_name, const Author& author, const Revise& revise);
+  Status AdmitGray(const Key& key, const std::string& gray_name) const;
+  Status RemoveGrays(const Key& key, const Author& author);
+  Result<std::vector<std::string>> NamesWithHistory(const Key& key) const;
+  Result<std::vector<EntryPtr>> Sorted(const std::function<bool(const Entry&)>& keep) const;
+
+  Ledger& ledger_;
+  const Clock& clock_;
+  Cache cache_;
+  Listeners listeners_;
+  std::function<void(const Key&)> on_created_or_deleted_;
+};
+
+}  // namespace knacos::config

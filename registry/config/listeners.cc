@@ -1,0 +1,102 @@
+#include "registry/config/listeners.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace knacos::config {
+namespace {
+
+constexpr size_t kMd5Size = 32;
+
+}  // namespace
+
+Status Listeners::Add(const ListenerPtr& listener, const std::vector<Interest>& interests) {
+  const std::lock_guard lock(mutex_);
+  absl::flat_hash_set<Key>& keys = by_listener_[listener];
+  const size_t added = std::ranges::count_if(interests, [&](const Interest& next) { return !keys.contains(next.key); });
+  if (keys.size() + added > max_keys_each_) {
+    return Status::TooLarge(
+        fmt::format("a client may listen to at most {} configs (--max-listened-configs)", max_keys_each_));
+  }
+  for (const Interest& interest : interests) {
+    if (keys.insert(interest.key).second) ++count_;
+    Held& held = by_key_[interest.key][listener];
+    held.md5 = interest.md5.substr(0, kMd5Size);
+    (interest.blank_namespace ? held.as_blank : held.as_named) = true;
+  }
+  return {};
+}
+
+void Listeners::Remove(const ListenerPtr& listener, const std::vector<Interest>& interests) {
+  const std::lock_guard lock(mutex_);
+  const auto keys = by_listener_.find(listener);
+  if (keys == by_listener_.end()) return;
+  for (const Interest& interest : interests) {
+    if (!keys->second.contains(interest.key)) continue;
+    Held& held = by_key_[interest.key][listener];
+    (interest.blank_namespace ? held.as_blank : held.as_named) = false;
+    if (held.as_blank || held.as_named) continue;
+    keys->second.erase(interest.key);
+    Forget(listener, interest.key);
+  }
+}
+
+void Listeners::RemoveAll(const ListenerPtr& listener) {
+  const std::lock_guard lock(mutex_);
+  const auto keys = by_listener_.extract(listener);
+  if (keys.empty()) return;
+  for (const Key& key : keys.mapped()) Forget(listener, key);
+}
+
+void Listeners::Forget(const ListenerPtr& listener, const Key& key) {
+  const auto listening = by_key_.find(key);
+  listening->second.erase(listener);
+  if (listening->second.empty()) by_key_.erase(listening);
+  --count_;
+}
+
+void Listeners::Wake(const Key& key) const {
+  std::vector<std::pair<ListenerPtr, bool>> woken;
+  {
+    const std::lock_guard lock(mutex_);
+    const auto listening = by_key_.find(key);
+    if (listening == by_key_.end()) return;
+    for (const auto& [listener, held] : listening->second) {
+      if (held.as_blank) woken.emplace_back(listener, true);
+      if (held.as_named) woken.emplace_back(listener, false);
+    }
+  }
+  Interest interest{.key = key};
+  for (const auto& [listener, blank] : woken) {
+    interest.blank_namespace = blank;
+    listener->OnChange(interest);
+  }
+}
+
+std::vector<Listeners::Listening> Listeners::OfKey(const Key& key) const {
+  std::vector<Listening> found;
+  const std::lock_guard lock(mutex_);
+  const auto listening = by_key_.find(key);
+  if (listening == by_key_.end()) return found;
+  for (const auto& [listener, held] : listening->second) found.push_back({std::string(listener->ip()), key, held.md5});
+  return found;
+}
+
+std::vector<Listeners::Listening> Listeners::OfIp(std::string_view ip) const {
+  std::vector<Listening> found;
+  const std::lock_guard lock(mutex_);
+  for (const auto& [listener, keys] : by_listener_) {
+    if (listener->ip() != ip) continue;
+    for (const Key& key : keys) found.push_back({std::string(ip), key, by_key_.at(key).at(listener).md5});
+  }
+  return found;
+}
+
+size_t Listeners::count() const {
+  const std::lock_guard lock(mutex_);
+  return count_;
+}
+
+}  // namespace knacos::config

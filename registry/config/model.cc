@@ -1,0 +1,170 @@
+#include "registry/config/model.h"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "common/crypto.h"
+
+namespace knacos::config {
+namespace {
+
+using nlohmann::json;
+
+constexpr int kRecordFormat = 1;
+
+// Each function lists a type's fields once, for both directions.
+void DescribeAuthor(auto& author, auto& field) {
+  field("user", author.user);
+  field("ip", author.ip);
+}
+
+void DescribeBrief(auto& version, auto& field) {
+  field("id", version.id);
+  field("md5", version.md5);
+  field("type", version.details.type);
+  field("appName", version.details.app_name);
+}
+
+void DescribeVersion(auto& version, auto& field) {
+  DescribeBrief(version, field);
+  DescribeAuthor(version.author, field);
+  field("description", version.details.description);
+  field("tags", version.details.tags);
+  field("use", version.details.use);
+  field("effect", version.details.effect);
+  field("schema", version.details.schema);
+  field("encryptedDataKey", version.details.encrypted_data_key);
+  field("betaIps", version.beta_ips);
+  field("owner", version.owner);
+  field("createdAt", version.created_at);
+  field("modifiedAt", version.modified_at);
+}
+
+void DescribeNamespace(auto& space, auto& field) {
+  field("name", space.name);
+  field("description", space.description);
+}
+
+void DescribeLease(auto& lease, auto& field) {
+  field("token", lease.token);
+  field("millis", lease.millis);
+}
+
+class FieldWriter {
+ public:
+  template <typename T>
+  void operator()(const char* name, const T& value) {
+    if (value != T()) object_[name] = value;
+  }
+  std::string Text() const { return object_.dump(-1, ' ', false, json::error_handler_t::replace); }
+
+ private:
+  json object_ = {{"format", kRecordFormat}};
+};
+
+class FieldReader {
+ public:
+  explicit FieldReader(std::string_view text) : object_(json::parse(text, nullptr, /*allow_exceptions=*/false)) {}
+
+  void operator()(const char* name, std::string& value) { Read(name, value, &json::is_string); }
+  void operator()(const char* name, int64_t& value) { Read(name, value, &json::is_number_integer); }
+
+  // Call after reading the fields.
+  Status Finish() {
+    int64_t format = 0;
+    (*this)("format", format);
+    if (format > kRecordFormat) {
+      return Status::Unsupported(
+          fmt::format("it is stored in format {}, and this release reads format {}. Run a newer release of Knacos.",
+                      format, kRecordFormat));
+    }
+    return format < 1 || damaged_ ? Status::Internal("its stored record is damaged") : Status();
+  }
+
+ private:
+  template <typename T>
+  void Read(const char* name, T& value, bool (json::*fits)() const) {
+    const auto found = object_.find(name);
+    if (found == object_.end()) return;
+    if (((*found).*fits)()) {
+      found->get_to(value);
+    } else {
+      damaged_ = true;
+    }
+  }
+
+  json object_;
+  bool damaged_ = false;
+};
+
+}  // namespace
+
+std::string EncodeVersion(const Version& version) {
+  FieldWriter writer;
+  DescribeVersion(version, writer);
+  return writer.Text() + '\n' + version.content;
+}
+
+Result<Version> DecodeVersion(std::string_view bytes) {
+  const size_t line_end = bytes.find('\n');
+  FieldReader reader(bytes.substr(0, line_end));
+  Version version;
+  DescribeVersion(version, reader);
+  KNACOS_RETURN_IF_ERROR(reader.Finish());
+  if (line_end == std::string_view::npos) return Status::Internal("its stored record has no content");
+  version.content = bytes.substr(line_end + 1);
+  return version;
+}
+
+std::string EncodeSummary(Change::Operation operation, const Author& author, const Version& version) {
+  FieldWriter writer;
+  writer("operation", std::string(1, static_cast<char>(operation)));
+  DescribeAuthor(author, writer);
+  DescribeBrief(version, writer);
+  return writer.Text();
+}
+
+Result<Change> DecodeSummary(std::string_view bytes) {
+  FieldReader reader(bytes);
+  Change change;
+  std::string operation;
+  reader("operation", operation);
+  DescribeAuthor(change.author, reader);
+  DescribeBrief(change.version, reader);
+  KNACOS_RETURN_IF_ERROR(reader.Finish());
+  if (operation != "I" && operation != "U" && operation != "D") return Status::Internal("its history is damaged");
+  change.operation = static_cast<Change::Operation>(operation[0]);
+  return change;
+}
+
+std::string EncodeNamespace(const Namespace& space) {
+  FieldWriter writer;
+  DescribeNamespace(space, writer);
+  return writer.Text();
+}
+
+Result<Namespace> DecodeNamespace(std::string_view bytes) {
+  FieldReader reader(bytes);
+  Namespace space;
+  DescribeNamespace(space, reader);
+  KNACOS_RETURN_IF_ERROR(reader.Finish());
+  return space;
+}
+
+std::string EncodeLease(const Lease& lease) {
+  FieldWriter writer;
+  DescribeLease(lease, writer);
+  return writer.Text();
+}
+
+Result<Lease> DecodeLease(std::string_view bytes) {
+  FieldReader reader(bytes);
+  Lease lease;
+  DescribeLease(lease, reader);
+  KNACOS_RETURN_IF_ERROR(reader.Finish());
+  return lease;
+}
+
+int64_t NewId() { return static_cast<int64_t>(RandomId() >> 12) + 1; }
+
+}  // namespace knacos::config

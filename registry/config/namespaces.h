@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/status.h"
+#include "registry/config/model.h"
+#include "registry/durable/records.h"
+
+namespace knacos::config {
+
+// The namespaces that have been given a name. Configs and services can use an id that has none. Thread-safe; writes
+// block.
+class Namespaces {
+ public:
+  // Construct before the member starts. `records` must outlive this.
+  explicit Namespaces(Records& records);
+
+  // The default namespace comes first.
+  Result<std::vector<Namespace>> List() const;
+  Result<Namespace> Find(std::string_view id) const;
+
+  // Returns the id, which is a new UUID if `space` has none.
+  Result<std::string> Create(Namespace space);
+  Status Update(const Namespace& space);
+
+  // The namespace's configs stay. Succeeds if there is no such namespace.
+  Status Remove(std::string_view id);
+
+ private:
+  Records& records_;
+  mutable std::mutex mutex_;
+  std::map<std::string, Namespace, std::less<>> by_id_;
+};
+
+}  // namespace knacos::config

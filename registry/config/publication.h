@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "common/status.h"
+#include "registry/config/key.h"
+#include "registry/config/model.h"
+#include "registry/durable/store.h"
+
+namespace knacos::config {
+
+// A request to publish. Empty fields are absent.
+struct Publication {
+  // Refuses what Nacos or the store would not take, naming the field and its limit.
+  Status Check(const StoreLimits& limits) const;
+
+  // Empty for the formal version.
+  std::string GrayName() const;
+
+  // The version that replaces `current`, which is null for a new config.
+  Version Over(const Version* current, WallMillis now) const;
+
+  Key key;
+  std::string content;
+  Details details;
+  Author author;
+  std::string beta_ips;  // Makes it the beta version.
+  std::string tag;       // Or else, a tag release.
+  std::string cas_md5;   // If the version exists, it must have this MD5.
+  std::string owner;     // The NacosConfig that is declaring the key.
+  bool only_if_absent = false;
+};
+
+Status CheckAuthor(const Author& author);
+
+// The config type that a data id's extension suggests.
+std::string_view TypeFromExtension(std::string_view data_id);
+
+}  // namespace knacos::config

@@ -1,0 +1,104 @@
+#include "registry/config/zip.h"
+
+#include <fmt/core.h>
+#include <zip.h>
+
+#include <memory>
+
+namespace knacos::config {
+namespace {
+
+using SourcePtr = std::unique_ptr<zip_source_t, decltype(&zip_source_free)>;
+using ArchivePtr = std::unique_ptr<zip_t, decltype(&zip_discard)>;
+
+SourcePtr SourceOver(std::string_view bytes) {
+  return {zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr), zip_source_free};
+}
+
+// The archive takes a reference of its own to `source`.
+Result<ArchivePtr> OpenArchive(zip_source_t* source, int flags) {
+  zip_error_t error;
+  zip_error_init(&error);
+  ArchivePtr archive(zip_open_from_source(source, flags, &error), zip_discard);
+  const std::string reason = zip_error_strerror(&error);
+  zip_error_fini(&error);
+  if (!archive) return Status::Invalid("the file is not a readable zip archive: " + reason);
+  zip_source_keep(source);
+  return archive;
+}
+
+Result<ZipFile> Unpack(zip_t* archive, const zip_stat_t& stat) {
+  const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(zip_fopen_index(archive, stat.index, 0), zip_fclose);
+  if (!file) return Status::Invalid(fmt::format("cannot unpack {}: {}", stat.name, zip_strerror(archive)));
+  // Asking for one byte more shows an entry that understates its size, and makes libzip check the CRC.
+  std::string content(stat.size + 1, '\0');
+  size_t size = 0;
+  for (zip_int64_t count = 1; count > 0 && size < content.size(); size += count) {
+    count = zip_fread(file.get(), content.data() + size, content.size() - size);
+    if (count < 0)
+      return Status::Invalid(fmt::format("cannot unpack {}: {}", stat.name, zip_file_strerror(file.get())));
+  }
+  if (size != stat.size)
+    return Status::Invalid(fmt::format("{} is not of the size that the archive states", stat.name));
+  content.resize(size);
+  return ZipFile{stat.name, std::move(content)};
+}
+
+}  // namespace
+
+Result<std::vector<ZipFile>> Unzip(std::string_view bytes, const ZipLimits& limits) {
+  const SourcePtr source = SourceOver(bytes);
+  KNACOS_ASSIGN_OR_RETURN(const ArchivePtr archive, OpenArchive(source.get(), ZIP_RDONLY));
+  const auto count = static_cast<size_t>(zip_get_num_entries(archive.get(), 0));
+  if (count > limits.files) return Status::TooLarge(fmt::format("an archive may hold at most {} files", limits.files));
+
+  std::vector<zip_stat_t> stats(count);
+  size_t room = limits.unpacked_bytes;
+  for (size_t index = 0; index < count; ++index) {
+    if (zip_stat_index(archive.get(), index, 0, &stats[index]) != 0)
+      return Status::Invalid(zip_strerror(archive.get()));
+    if (stats[index].size > room) {
+      return Status::TooLarge(
+          fmt::format("an archive may unpack to at most {} bytes: import it in parts", limits.unpacked_bytes));
+    }
+    room -= stats[index].size;
+  }
+  std::vector<ZipFile> files;
+  for (const zip_stat_t& stat : stats) {
+    KNACOS_ASSIGN_OR_RETURN(files.emplace_back(), Unpack(archive.get(), stat));
+  }
+  return files;
+}
+
+Result<std::string> Zip(const std::vector<ZipFile>& files) {
+  // libzip writes nothing for an empty archive, so this is its whole text: an end-of-directory record.
+  if (files.empty()) return std::string("PK\5\6") + std::string(18, '\0');
+
+  const SourcePtr target = SourceOver({});
+  KNACOS_ASSIGN_OR_RETURN(ArchivePtr archive, OpenArchive(target.get(), ZIP_TRUNCATE));
+  const auto failure = [](const char* reason) { return Status::Internal(fmt::format("cannot zip: {}", reason)); };
+  for (const ZipFile& file : files) {
+    const SourcePtr content = SourceOver(file.content);
+    if (zip_file_add(archive.get(), file.name.c_str(), content.get(), ZIP_FL_ENC_UTF_8) < 0) {
+      return failure(zip_strerror(archive.get()));
+    }
+    zip_source_keep(content.get());
+  }
+  zip_t* const closing = archive.release();
+  if (zip_close(closing) != 0) {
+    archive.reset(closing);
+    return failure(zip_strerror(closing));
+  }
+
+  zip_stat_t stat;
+  if (zip_source_stat(target.get(), &stat) != 0 || zip_source_open(target.get()) != 0) {
+    return failure(zip_error_strerror(zip_source_error(target.get())));
+  }
+  std::string bytes(stat.size, '\0');
+  const zip_int64_t size = zip_source_read(target.get(), bytes.data(), bytes.size());
+  zip_source_close(target.get());
+  if (size != static_cast<zip_int64_t>(bytes.size())) return failure("the archive was cut short");
+  return bytes;
+}
+
+}  // namespace knacos::config
