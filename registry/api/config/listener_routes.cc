@@ -1,0 +1,125 @@
+// Who is listening, gathered from every member.
+
+#include <fmt/format.h>
+
+#include <map>
+#include <mutex>
+
+#include "common/json_text.h"
+#include "registry/api/config/requests.h"
+#include "registry/api/config/routes.h"
+
+namespace knacos::api::cs {
+namespace {
+
+using Listening = config::Listeners::Listening;
+
+// Takes {"key": path} or {"ip": address}, and answers [{"ip", "key", "md5"}].
+constexpr std::string_view kListenersMethod = "config.listeners";
+constexpr Duration kListenersTimeout = 3s;
+
+Result<std::string> LocalListeners(config::Centre& centre, std::string_view request) {
+  KNACOS_ASSIGN_OR_RETURN(const JsonView asked, JsonView::Parse(request));
+  const auto named = config::Key::FromRecordName(asked["key"].String());
+  std::vector<std::string> items;
+  for (const Listening& item :
+       named ? centre.listeners().OfKey(named->first) : centre.listeners().OfIp(asked["ip"].String())) {
+    items.push_back(fmt::format(R"({{"ip":{},"key":{},"md5":{}}})", JsonString(item.ip), JsonString(item.key.path()),
+                                JsonString(item.md5)));
+  }
+  return fmt::format("[{}]", fmt::join(items, ","));
+}
+
+// Merges the members' answers, and answers the call with the last of them.
+class ListenerCensus {
+ public:
+  ListenerCensus(HttpCallPtr call, Generation generation, bool by_ip, size_t members)
+      : call_(std::move(call)), generation_(generation), by_ip_(by_ip), awaited_(members) {}
+
+  void Add(const std::string& member, const Result<std::string>& answer) {
+    const std::lock_guard lock(mutex_);
+    if (!answer.ok() || !Merge(*answer).ok()) unanswered_.push_back(JsonString(member));
+    if (--awaited_ == 0) Answer();
+  }
+
+ private:
+  void Answer() {
+    std::vector<std::string> fields;
+    for (const auto& [name, md5] : found_) fields.push_back(JsonString(name) + ':' + JsonString(md5));
+    const std::string head = generation_ == Generation::kV1
+                                 ? R"("collectStatus":200,"lisentersGroupkeyStatus")"
+                                 : fmt::format(R"("queryType":"{}","listenersStatus")", by_ip_ ? "ip" : "config");
+    call_->Answer(DataAnswer(generation_, fmt::format(R"({{{}:{{{}}},"unansweredMembers":[{}]}})", head,
+                                                      fmt::join(fields, ","), fmt::join(unanswered_, ","))));
+  }
+
+  Status Merge(std::string_view answer) {
+    KNACOS_ASSIGN_OR_RETURN(const JsonView items, JsonView::Parse(answer));
+    return items.ForEachItem([this](JsonView item) {
+      const auto named = config::Key::FromRecordName(item["key"].String());
+      if (named && Shows(named->first)) {
+        found_[by_ip_ ? GroupKey(named->first) : std::string(item["ip"].String())] = item["md5"].String();
+      }
+      return Status();
+    });
+  }
+
+  bool Shows(const config::Key& key) const {
+    const std::string_view namespace_id = call_->Param(NamespaceParameter(generation_));
+    const bool in_scope = namespace_id.empty() || call_->Bool("all", false) || namespace_id == key.namespace_id();
+    return in_scope && Permit(call_->principal(), auth::Action::kRead, key).ok();
+  }
+
+  const HttpCallPtr call_;
+  const Generation generation_;
+  const bool by_ip_;
+  std::mutex mutex_;
+  size_t awaited_;
+  std::map<std::string, std::string> found_;
+  std::vector<std::string> unanswered_;
+};
+
+Result<std::string> ListenersRequest(const HttpCall& call, Generation generation, bool by_ip) {
+  if (by_ip) {
+    KNACOS_ASSIGN_OR_RETURN(const std::string_view ip, call.Required("ip"));
+    return fmt::format(R"({{"ip":{}}})", JsonString(ip));
+  }
+  KNACOS_ASSIGN_OR_RETURN(const config::Key key, PermittedKey(call, generation, auth::Action::kRead));
+  return fmt::format(R"({{"key":{}}})", JsonString(key.path()));
+}
+
+Status GatherListeners(config::Centre& centre, Peers& peers, const HttpCallPtr& call, Generation generation,
+                       bool by_ip) {
+  KNACOS_ASSIGN_OR_RETURN(const std::string request, ListenersRequest(*call, generation, by_ip));
+  const bool everywhere = call->Bool("aggregation", true);
+  std::vector<MemberState> others = peers.Members();
+  std::erase_if(others, [everywhere](const MemberState& member) { return member.self || !everywhere; });
+  const auto census = std::make_shared<ListenerCensus>(call, generation, by_ip, others.size() + 1);
+  census->Add("this member", LocalListeners(centre, request));
+  for (const MemberState& member : others) {
+    peers.Call(member.address.name, kListenersMethod, request, kListenersTimeout,
+               member.linked ? Peers::Path::kLink : Peers::Path::kHttp,
+               [census, name = member.address.name](const Result<std::string>& answer) { census->Add(name, answer); });
+  }
+  return {};
+}
+
+}  // namespace
+
+void AddListenerRoutes(config::Centre& centre, Peers& peers, HttpRouter& http) {
+  peers.Handle(std::string(kListenersMethod), [&centre](std::string_view request, const Peers::Reply& reply) {
+    reply(LocalListeners(centre, request));
+  });
+  const auto add = [&](const char* path, Generation generation, bool by_ip) {
+    http.AddAsync({"GET", path, "", "config_listeners", Access::kManage},
+                  [&centre, &peers, generation, by_ip](const HttpCallPtr& call) {
+                    return GatherListeners(centre, peers, call, generation, by_ip);
+                  });
+  };
+  add("/v1/cs/configs/listener", Generation::kV1, /*by_ip=*/false);
+  add("/v1/cs/listener", Generation::kV1, /*by_ip=*/true);
+  add("/v3/admin/cs/config/listener", Generation::kV3, /*by_ip=*/false);
+  add("/v3/admin/cs/listener", Generation::kV3, /*by_ip=*/true);
+}
+
+}  // namespace knacos::api::cs

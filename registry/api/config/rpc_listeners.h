@@ -1,0 +1,33 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+
+#include "registry/api/rpc_router.h"
+#include "registry/config/centre.h"
+
+namespace knacos::api::cs {
+
+// Listening over gRPC: a connection names its keys, and is pushed the key of each change. Thread-safe.
+class RpcListeners {
+ public:
+  // Adds the message. `centre` must outlive this, and this must outlive the loops.
+  RpcListeners(config::Centre& centre, RpcRouter& rpc);
+
+  // Of connections that have listened.
+  size_t count() const;
+
+ private:
+  Result<RpcReply> Listen(const RpcCall& call);
+  config::ListenerPtr ListenerOf(const SessionPtr& session);
+  void Forget(const Session& session);
+
+  config::Centre& centre_;
+  mutable std::mutex mutex_;
+  absl::flat_hash_map<uint64_t, config::ListenerPtr> by_session_;
+};
+
+}  // namespace knacos::api::cs

@@ -1,0 +1,102 @@
+#include "registry/server/backup_module.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <iostream>
+#include <sstream>
+#include <system_error>
+
+#include "common/files.h"
+#include "common/metrics.h"
+#include "registry/server/store_module.h"
+#include "registry/store/backup.h"
+
+namespace knacos::server {
+namespace {
+
+constexpr std::string_view kStandardStream = "-";
+
+Status CannotWrite(std::string_view target) {
+  return Status::Internal(fmt::format("cannot write {}: {}", target, std::generic_category().message(errno)));
+}
+
+Result<store::BackupCounts> BackUpTo(Store& source, std::FILE* out, std::string_view name) {
+  Result<store::BackupCounts> counts = store::Backup(source, [&](std::string_view text) {
+    return std::fwrite(text.data(), 1, text.size(), out) == text.size() ? Status() : CannotWrite(name);
+  });
+  if (counts.ok() && std::fflush(out) != 0) return CannotWrite(name);
+  return counts;
+}
+
+// The file is readable by its owner alone, and takes an earlier backup's place only once it is whole.
+Result<store::BackupCounts> BackUpToFile(Store& source, const std::string& path) {
+  std::string partial = path + ".XXXXXX";
+  const int descriptor = mkstemp(partial.data());
+  if (descriptor < 0) return CannotWrite(path);
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> out(fdopen(descriptor, "w"), std::fclose);
+  Result<store::BackupCounts> counts = out ? BackUpTo(source, out.get(), path) : CannotWrite(path);
+  if (counts.ok() && (fsync(descriptor) != 0 || std::rename(partial.c_str(), path.c_str()) != 0))
+    counts = CannotWrite(path);
+  if (!counts.ok()) unlink(partial.c_str());
+  return counts;
+}
+
+Result<std::string> RunBackup(Store& source, const std::string& file) {
+  KNACOS_ASSIGN_OR_RETURN(const store::BackupCounts counts, file == kStandardStream
+                                                                ? BackUpTo(source, stdout, "standard output")
+                                                                : BackUpToFile(source, file));
+  return fmt::format("saved {} records and {} history entries", counts.records, counts.history_entries);
+}
+
+Result<std::string> ReadStandardInput() {
+  std::ios::sync_with_stdio(false);
+  std::ostringstream text;
+  text << std::cin.rdbuf();
+  return std::move(text).str();
+}
+
+Result<std::string> RunRestore(Store& target, const std::string& file) {
+  KNACOS_ASSIGN_OR_RETURN(const std::string text, file == kStandardStream ? ReadStandardInput() : ReadFile(file));
+  KNACOS_ASSIGN_OR_RETURN(const store::RestoreCounts counts, store::Restore(target, text));
+  return fmt::format("created {} records, replaced {}, found {} unchanged, and added {} history entries",
+                     counts.created, counts.replaced, counts.unchanged, counts.history_entries);
+}
+
+}  // namespace
+
+int RunBackupCommand(int argc, const char* const* argv) {
+  const bool restoring = std::string_view(argv[1]) == "restore";
+  const std::string program = fmt::format("knacos-registry {}", argv[1]);
+  Site site;
+  std::string file(kStandardStream);
+  StoreSettings settings{.sqlite_create = restoring, .kubernetes = {.max_wait = 10min}};
+  Flags flags(program, restoring ? "Writes a backup's records into a store. Members may be running."
+                                 : "Saves all durable data of a store. Members may be running.");
+  flags.Add("file", file,
+            restoring ? "The backup to read; - is standard input" : "Where to write; - is standard output");
+  flags.Add("data-dir", site.data_dir, "The folder of the SQLite store");
+  flags.Add("cluster", site.cluster, "The NacosCluster that the Kubernetes store belongs to");
+  flags.Add("pod-namespace", site.pod_namespace, "Its Kubernetes namespace");
+  flags.Add("kubeconfig", site.kubeconfig, "The kubeconfig to use outside a pod");
+  settings.Declare(flags);
+  if (const std::optional<int> exit_status = flags.Parse(argc - 1, argv + 1)) return *exit_status;
+
+  const SystemClock clock;
+  Metrics metrics;
+  const auto run = [&]() -> Result<std::string> {
+    if (file == kStandardStream && isatty(restoring ? STDIN_FILENO : STDOUT_FILENO) != 0) {
+      return Status::Invalid(
+          "give --file, or redirect the backup: it holds secrets, and a terminal is no place for it");
+    }
+    KNACOS_ASSIGN_OR_RETURN(const std::unique_ptr<Store> store, settings.Open(site, clock, metrics));
+    return restoring ? RunRestore(*store, file) : RunBackup(*store, file);
+  };
+  const Result<std::string> outcome = run();
+  fmt::print(stderr, "{}: {}\n", program, outcome.ok() ? *outcome : outcome.status().message());
+  return outcome.ok() ? 0 : 1;
+}
+
+}  // namespace knacos::server

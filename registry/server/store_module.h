@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "common/flags.h"
+#include "common/status.h"
+#include "registry/durable/store.h"
+#include "registry/server/platform.h"
+#include "registry/store/kubernetes/kubernetes_store.h"
+
+namespace knacos::server {
+
+// Which store to use, and its limits. The server and the backup commands read the same settings.
+struct StoreSettings {
+  void Declare(Flags& flags);
+
+  // `clock` and `metrics` must outlive the store.
+  Result<std::unique_ptr<Store>> Open(const Site& site, const Clock& clock, Metrics& metrics) const;
+
+  std::string type = "sqlite";
+  int64_t sqlite_config_bytes = int64_t{10} << 20;
+  bool sqlite_create = true;
+  KubernetesStoreSettings kubernetes;
+};
+
+}  // namespace knacos::server
