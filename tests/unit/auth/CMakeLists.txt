@@ -1,0 +1,1 @@
+knacos_test(auth knacos_auth)
