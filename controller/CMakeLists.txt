@@ -1,0 +1,4 @@
+pkg_check_modules(prometheus_pull REQUIRED IMPORTED_TARGET prometheus-cpp-pull)
+
+knacos_library(controller PUBLIC knacos_kube PRIVATE OpenSSL::Crypto PkgConfig::prometheus_pull)
+knacos_program(knacos-controller knacos_controller)

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+
+#include "common/clock.h"
+#include "common/status.h"
+
+namespace knacos::controller {
+
+// PEM text.
+struct KeyPair {
+  std::string certificate;
+  std::string key;
+
+  bool operator==(const KeyPair&) const = default;
+};
+
+// A cluster's CA, and the one certificate with which its members prove themselves to each other.
+struct PeerTls {
+  KeyPair ca;
+  KeyPair member;
+
+  bool operator==(const PeerTls&) const = default;
+};
+
+// Whether both parse, and the key is the certificate's.
+bool IsUsable(const KeyPair& pair);
+
+// Whether both pairs are usable and the CA signed the member's certificate, however long ago.
+bool IsUsable(const PeerTls& tls);
+
+// `tls`, with whatever is unusable or past two thirds of its life made anew. A renewed CA keeps its key and name, so
+// members that hold the old files and members that hold the new ones trust each other.
+Result<PeerTls> Renewed(PeerTls tls, WallMillis now);
+
+// A name that the certificate is good for, or nothing if it has none.
+std::string NameIn(const std::string& certificate);
+
+}  // namespace knacos::controller

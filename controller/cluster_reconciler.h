@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "controller/child_writer.h"
+#include "controller/context.h"
+#include "controller/names.h"
+
+namespace knacos::controller {
+
+// Makes a NacosCluster's children match its spec, and reports. Calls for different keys may overlap.
+class ClusterReconciler {
+ public:
+  explicit ClusterReconciler(const Context& context) : context_(context) {}
+
+  Requeue Reconcile(const ObjectKey& key);
+
+ private:
+  ClusterMemory& MemoryOf(const Cluster& cluster);
+  Requeue Forget(const ObjectKey& key);
+
+  const Context& context_;
+  std::mutex mutex_;  // Guards the map. An entry belongs to whoever reconciles its key.
+  std::map<ObjectKey, ClusterMemory> memories_;
+};
+
+}  // namespace knacos::controller

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+
+#include "controller/cluster.h"
+#include "controller/names.h"
+
+// Compares a child as it is with the child as it should be. No I/O.
+namespace knacos::controller {
+
+// The cluster that a child's labels name, if the operator made it. Otherwise an empty name.
+ObjectKey LabelledCluster(const Json& object);
+
+// Whether the operator made `object` for this cluster, or for an earlier one of its name, and nothing else has
+// taken control of it since.
+bool BelongsTo(const Json& object, const Cluster& cluster);
+
+// Marks `desired` with a hash of itself, which is how a field that the spec no longer has is noticed.
+Json Stamped(Json desired);
+const std::string& StampOf(const Json& object);
+
+// Whether a field of `desired` has another value in `live`, or someone has added to its spec.
+bool HasDrifted(const Json& live, const Json& desired);
+
+// A merge patch that removes what others have added to the spec, which an apply leaves in place. Null if there is
+// nothing. Labels, annotations and the addresses that load balancers fill in are others' to add.
+Json PatchAwayAdditions(const Json& live, const Json& desired);
+
+// Changes when anything does but the status and the server's bookkeeping.
+std::string Fingerprint(const Json& live);
+
+// A merge patch that adds or removes a finalizer, unless the object changes first. Null if none is needed.
+Json FinalizerPatch(const Json& object, const std::string& finalizer, bool wanted);
+
+}  // namespace knacos::controller

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/clock.h"
+
+// Decides the next step of scaling and of a rollout. No I/O.
+namespace knacos::controller {
+
+// What the operator keeps of a member's pod.
+struct Member {
+  std::string cluster;
+  std::string name;
+  std::string uid;
+  int ordinal = 0;
+  std::string ip;
+  std::string node;
+  std::string image;
+  std::string revision;
+  std::string template_hash;
+  bool ready = false;                 // Never while it terminates.
+  std::optional<WallMillis> gone_by;  // Set while it terminates: the end of its grace period.
+  WallMillis unready_since = 0;
+  std::string fault;  // Why it is not ready, if Kubernetes knows: the rest of a sentence that begins with its name.
+
+  bool operator==(const Member&) const = default;
+};
+
+struct LiveSet {
+  int replicas = 0;
+  std::string template_hash;
+  std::string update_revision;
+  bool observed = false;  // Whether `update_revision` is that of the present template.
+  bool on_delete = false;
+};
+
+struct Fleet {
+  int wanted = 0;
+  std::string template_hash;  // Of the template that the spec asks for.
+  std::optional<LiveSet> set;
+  std::vector<Member> members;  // In order of ordinal.
+  WallMillis now = 0;
+
+  const Member* Find(int ordinal) const;
+  bool IsOutdated(const Member& member) const;
+
+  // Empty for a member that is ready, is terminating, or may yet become ready unaided.
+  std::string FaultOf(const Member& member) const;
+};
+
+struct RolloutPlan {
+  int replicas = 0;
+  int partition = 0;       // Pods below this are not updated, and come back as they were.
+  bool on_delete = false;  // Kubernetes deletes no pod, and any that we delete comes back updated.
+  std::vector<Member> replace;
+  std::optional<int> held_for;  // The ordinal that the rollout waits for.
+};
+
+// Kubernetes takes the outdated pods from the highest down, waiting for each. Left alone, it would also take a pod
+// while a lower one is down, remove all surplus pods at once, and never replace an outdated pod below the one that it
+// waits for. The plan prevents those three.
+RolloutPlan PlanRollout(const Fleet& fleet);
+
+}  // namespace knacos::controller

@@ -1,0 +1,230 @@
+#include "controller/stateful_set.h"
+
+#include <absl/strings/str_replace.h>
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <utility>
+
+#include "common/crypto.h"
+#include "common/text.h"
+#include "controller/children.h"
+
+namespace knacos::controller {
+namespace {
+
+constexpr const char* kContainer = "knacos";
+constexpr const char* kSecretsDir = "/etc/knacos";
+constexpr size_t kMaxQuotedLog = 400;
+
+// What is the same in every member's container.
+constexpr std::string_view kContainerBase = R"({
+  "command": ["/usr/local/bin/knacos-registry"],
+  "resources": {"requests": {"cpu": "50m", "memory": "64Mi"}, "limits": {"memory": "512Mi"}},
+  "readinessProbe": {"httpGet": {"path": "/readyz", "port": "metrics"},
+                     "periodSeconds": 2, "timeoutSeconds": 3, "failureThreshold": 3},
+  "livenessProbe": {"httpGet": {"path": "/healthz", "port": "metrics"},
+                    "periodSeconds": 10, "timeoutSeconds": 5, "failureThreshold": 6},
+  "securityContext": {"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true,
+                      "capabilities": {"drop": ["ALL"]}},
+  "terminationMessagePolicy": "FallbackToLogsOnError"
+})";
+
+// Service links are off because a Service named `knacos` would set KNACOS_PORT.
+constexpr std::string_view kPodBase = R"({
+  "enableServiceLinks": false,
+  "terminationGracePeriodSeconds": 30,
+  "securityContext": {"runAsNonRoot": true, "runAsUser": 65532, "runAsGroup": 65532,
+                      "seccompProfile": {"type": "RuntimeDefault"}}
+})";
+
+Json Environment(const Cluster& cluster) {
+  Json env;
+  const auto add = [&env](const char* name) -> Json& { return env.emplace_back(Json::object({{"name", name}})); };
+  const auto add_path = [&add](const char* name, const char* file) {
+    add(name)["value"] = fmt::format("{}/{}", kSecretsDir, file);
+  };
+  add("KNACOS_BIND")["value"] = "*";
+  add("KNACOS_CLUSTER")["value"] = cluster.key.name;
+  add("KNACOS_POD_NAME")["valueFrom"]["fieldRef"] = {{"apiVersion", "v1"}, {"fieldPath", "metadata.name"}};
+  add("KNACOS_POD_NAMESPACE")["value"] = cluster.key.ns;
+  add("KNACOS_STORE")["value"] = "kubernetes";
+  add("KNACOS_AUTH")["value"] = cluster.auth_enabled ? "on" : "admin";
+  add("KNACOS_CLIENT_USERNAME")["valueFrom"]["secretKeyRef"] = {
+      {"name", cluster.secret(SecretUse::kClient).name}, {"key", "username"}, {"optional", true}};
+  add_path("KNACOS_ADMIN_PASSWORD_FILE", "admin-password");
+  add_path("KNACOS_CLIENT_PASSWORD_FILE", "client-password");
+  add_path("KNACOS_TOKEN_KEY_FILE", "token-key");
+  add_path("KNACOS_STORE_KEY_FILE", "store-key");
+  add_path("KNACOS_PEER_TLS_DIR", "peer-tls");
+  if (cluster.client_tls()) add_path("KNACOS_TLS_DIR", "tls");
+  for (const Json& variable : Field(cluster.spec(), {"env"})) env.push_back(variable);
+  return env;
+}
+
+// Files, not variables, so that a changed password or certificate needs no restart. The CA's key is left out.
+Json SecretsVolume(const Cluster& cluster) {
+  Json sources;
+  const auto mount = [&](SecretUse use, std::initializer_list<std::pair<const char*, const char*>> paths_by_key) {
+    Json& secret = sources.emplace_back()["secret"];
+    secret["name"] = cluster.secret(use).name;
+    for (const auto& [key, path] : paths_by_key) secret["items"].push_back({{"key", key}, {"path", path}});
+  };
+  mount(SecretUse::kAdmin, {{"password", "admin-password"}});
+  mount(SecretUse::kClient, {{"password", "client-password"}});
+  mount(SecretUse::kTokenKey, {{"key", "token-key"}});
+  mount(SecretUse::kStoreKey, {{"key", "store-key"}});
+  mount(SecretUse::kPeerTls,
+        {{"ca.crt", "peer-tls/ca.crt"}, {"tls.crt", "peer-tls/tls.crt"}, {"tls.key", "peer-tls/tls.key"}});
+  if (cluster.client_tls()) mount(SecretUse::kClientTls, {{"tls.crt", "tls/tls.crt"}, {"tls.key", "tls/tls.key"}});
+  Json volume;
+  volume["name"] = "secrets";
+  volume["projected"]["sources"] = std::move(sources);
+  return volume;
+}
+
+Json Container(const Cluster& cluster) {
+  Json container = kube::FromText(kContainerBase);
+  container["name"] = kContainer;
+  container["image"] = cluster.image;
+  container["env"] = Environment(cluster);
+  container["volumeMounts"][0] = {{"name", "secrets"}, {"mountPath", kSecretsDir}, {"readOnly", true}};
+  for (const auto& [name, port] : {std::pair("http", kHttpPort), std::pair("grpc", kGrpcPort),
+                                   std::pair("peer", kPeerPort), std::pair("metrics", kMetricsPort)}) {
+    container["ports"].push_back({{"name", name}, {"containerPort", port}, {"protocol", "TCP"}});
+  }
+  // Flags, not variables, so that a member refuses a misspelt setting. Kubernetes would expand an unescaped $(NAME).
+  for (const auto& [name, value] : cluster.settings) {
+    container["args"].push_back(fmt::format("--{}={}", name, absl::StrReplaceAll(value, {{"$", "$$"}})));
+  }
+  CopyField(cluster.spec(), "imagePullPolicy", container);
+  CopyField(cluster.spec(), "resources", container);
+  return container;
+}
+
+Json SpreadOver(const Cluster& cluster, const char* topology) {
+  Json constraint = {{"maxSkew", 1}, {"topologyKey", topology}, {"whenUnsatisfiable", "ScheduleAnyway"}};
+  constraint["labelSelector"]["matchLabels"] = MemberLabels(cluster);
+  return constraint;
+}
+
+Json PodSpec(const Cluster& cluster) {
+  Json pod = kube::FromText(kPodBase);
+  pod["serviceAccountName"] = AccountName(cluster);
+  pod["containers"][0] = Container(cluster);
+  pod["volumes"][0] = SecretsVolume(cluster);
+  pod["topologySpreadConstraints"] =
+      Json::array({SpreadOver(cluster, "kubernetes.io/hostname"), SpreadOver(cluster, "topology.kubernetes.io/zone")});
+  for (const char* field : {"imagePullSecrets", "nodeSelector", "tolerations", "affinity", "priorityClassName",
+                            "topologySpreadConstraints"}) {
+    CopyField(cluster.spec(), field, pod);
+  }
+  if (const Json& security = Field(cluster.spec(), {"podSecurityContext"}); !security.empty()) {
+    pod["securityContext"] = security;
+  }
+  return pod;
+}
+
+// With FallbackToLogsOnError, `message` is the end of the log, whose last line says why.
+std::string DescribeExit(const Json& terminated) {
+  if (TextField(terminated, {"reason"}) == "OOMKilled") return "ran out of memory. Raise spec.resources.limits.memory";
+  const std::string_view log = Trim(TextField(terminated, {"message"}));
+  const std::string last_line(log.substr(log.rfind('\n') + 1, kMaxQuotedLog));
+  // Cutting may have split a character, and a status that is not UTF-8 would never equal the one stored.
+  return fmt::format("exited with status {} and the words {}", IntField(terminated, {"exitCode"}),
+                     kube::ToText(last_line));
+}
+
+// The same words whichever step of its retries the kubelet is at, so that the status holds still.
+std::string DescribeFault(const Json& pod, const std::string& image) {
+  for (const Json& condition : Field(pod, {"status", "conditions"})) {
+    if (TextField(condition, {"reason"}) == "Unschedulable") {
+      return "cannot be scheduled: " + TextField(condition, {"message"});
+    }
+  }
+  for (const Json& container : Field(pod, {"status", "containerStatuses"})) {
+    if (TextField(container, {"name"}) != kContainer) continue;
+    const std::string& waiting = TextField(container, {"state", "waiting", "reason"});
+    if (waiting.find("Image") != std::string::npos) return fmt::format("cannot pull the image {}", image);
+    for (const char* state : {"state", "lastState"}) {
+      const Json& terminated = Field(container, {state, "terminated"});
+      if (!terminated.is_null()) return fmt::format("(image {}) {}", image, DescribeExit(terminated));
+    }
+    if (waiting.ends_with("Error")) {
+      return fmt::format("(image {}) cannot start: {}", image, TextField(container, {"state", "waiting", "message"}));
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Json BuildPodTemplate(const Cluster& cluster) {
+  Json pod;
+  Json& metadata = pod["metadata"];
+  metadata["labels"] = MemberLabels(cluster);
+  metadata["labels"][kManagedByLabel] = kProgram;
+  for (const auto& [name, value] : Field(cluster.spec(), {"podLabels"}).items()) metadata["labels"][name] = value;
+  metadata["annotations"] = Field(cluster.spec(), {"podAnnotations"});
+  pod["spec"] = PodSpec(cluster);
+  const std::string hash = Hex(Sha256(kube::ToText(pod)).substr(0, 8));
+  metadata["annotations"][kTemplateHashAnnotation] = hash;
+  return pod;
+}
+
+const std::string& TemplateHash(const Json& template_or_pod) {
+  return TextField(template_or_pod, {"metadata", "annotations", kTemplateHashAnnotation});
+}
+
+Json BuildStatefulSet(const Cluster& cluster, const RolloutPlan& plan) {
+  Json set = NewChild(cluster, kStatefulSets, cluster.key);
+  Json& spec = set["spec"];
+  spec["replicas"] = plan.replicas;
+  spec["serviceName"] = PeerServiceName(cluster);
+  spec["podManagementPolicy"] = "Parallel";
+  spec["selector"]["matchLabels"] = MemberLabels(cluster);
+  spec["template"] = BuildPodTemplate(cluster);
+  spec["updateStrategy"]["type"] = plan.on_delete ? "OnDelete" : "RollingUpdate";
+  if (!plan.on_delete) spec["updateStrategy"]["rollingUpdate"]["partition"] = plan.partition;
+  return set;
+}
+
+std::optional<Member> ReadMember(const Json& pod) {
+  const Json& metadata = Field(pod, {"metadata"});
+  Member member{.cluster = TextField(metadata, {"labels", kClusterLabel}),
+                .name = TextField(metadata, {"name"}),
+                .uid = TextField(metadata, {"uid"}),
+                .ip = TextField(pod, {"status", "podIP"}),
+                .node = TextField(pod, {"spec", "nodeName"}),
+                .revision = TextField(metadata, {"labels", "controller-revision-hash"}),
+                .template_hash = TemplateHash(pod),
+                .gone_by = kube::ParseTime(TextField(metadata, {"deletionTimestamp"}))};
+  if (!member.name.starts_with(member.cluster + "-")) return std::nullopt;
+  const auto ordinal = ParseNumber<uint16_t>(std::string_view(member.name).substr(member.cluster.size() + 1));
+  if (!ordinal) return std::nullopt;
+  member.ordinal = *ordinal;
+  for (const Json& container : Field(pod, {"spec", "containers"})) {
+    if (TextField(container, {"name"}) == kContainer) member.image = TextField(container, {"image"});
+  }
+  if (member.gone_by) return member;
+  member.ready = kube::HasCondition(pod, "Ready");
+  if (member.ready) return member;
+  member.fault = DescribeFault(pod, member.image);
+  member.unready_since = kube::ParseTime(TextField(metadata, {"creationTimestamp"})).value_or(0);
+  for (const Json& condition : Field(pod, {"status", "conditions"})) {
+    if (TextField(condition, {"type"}) != "Ready") continue;
+    member.unready_since = kube::ParseTime(TextField(condition, {"lastTransitionTime"})).value_or(member.unready_since);
+  }
+  return member;
+}
+
+LiveSet ReadLiveSet(const Json& stateful_set) {
+  return {.replicas = static_cast<int>(IntField(stateful_set, {"spec", "replicas"})),
+          .template_hash = TemplateHash(Field(stateful_set, {"spec", "template"})),
+          .update_revision = TextField(stateful_set, {"status", "updateRevision"}),
+          .observed = IntField(stateful_set, {"status", "observedGeneration"}) ==
+                      IntField(stateful_set, {"metadata", "generation"}),
+          .on_delete = TextField(stateful_set, {"spec", "updateStrategy", "type"}) == "OnDelete"};
+}
+
+}  // namespace knacos::controller

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "controller/cluster.h"
+#include "controller/names.h"
+#include "controller/rollout.h"
+
+namespace knacos::controller {
+
+// The members' pod. It does not depend on the number of replicas or on spec.podSources, so neither restarts anyone.
+// It carries a hash of itself, which TemplateHash() reads back from it or from a pod.
+Json BuildPodTemplate(const Cluster& cluster);
+const std::string& TemplateHash(const Json& template_or_pod);
+
+Json BuildStatefulSet(const Cluster& cluster, const RolloutPlan& plan);
+
+// Nullopt for a pod that is not one of a cluster's StatefulSet.
+std::optional<Member> ReadMember(const Json& pod);
+
+LiveSet ReadLiveSet(const Json& stateful_set);
+
+}  // namespace knacos::controller

@@ -1,0 +1,450 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: nacosclusters.knacos.io
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+spec:
+  group: knacos.io
+  scope: Namespaced
+  names:
+    kind: NacosCluster
+    plural: nacosclusters
+    singular: nacoscluster
+    shortNames: [nacos]
+    categories: [knacos]
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+        scale:
+          specReplicasPath: .spec.replicas
+          statusReplicasPath: .status.replicas
+          labelSelectorPath: .status.selector
+      additionalPrinterColumns:
+        - {name: Members, type: integer, jsonPath: .spec.replicas}
+        - {name: Ready, type: integer, jsonPath: .status.readyReplicas}
+        - {name: Address, type: string, jsonPath: .status.address}
+        - {name: Status, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
+        - {name: Image, type: string, jsonPath: .status.image, priority: 1}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      schema:
+        openAPIV3Schema:
+          description: A Nacos-compatible registry and config server. An empty spec gives three members.
+          type: object
+          x-kubernetes-validations:
+            - rule: self.metadata.name.matches('^[a-z]([-a-z0-9]{0,50}[a-z0-9])?$')
+              message: the name must begin with a letter and have at most 52 lower-case letters, digits and hyphens
+          properties:
+            apiVersion: {type: string}
+            kind: {type: string}
+            metadata: {type: object}
+            spec:
+              description: The cluster as it should be.
+              type: object
+              default: {}
+              properties:
+                replicas:
+                  description: >-
+                    How many members to run. Any number works, odd or even, and changing it restarts no member that
+                    stays. With 0 the stored data is kept.
+                  type: integer
+                  format: int32
+                  minimum: 0
+                  maximum: 31
+                  default: 3
+                image:
+                  description: >-
+                    The members' image. Without it, a cluster takes the operator's image once and keeps that, so
+                    upgrading the operator never upgrades a cluster.
+                  type: string
+                  minLength: 1
+                  maxLength: 512
+                  pattern: '^\S+$'
+                imagePullPolicy:
+                  description: When to pull the image. Without it, Kubernetes decides by the tag.
+                  type: string
+                  enum: [Always, IfNotPresent, Never]
+                imagePullSecrets:
+                  description: Secrets in this namespace with which to pull the image.
+                  type: array
+                  maxItems: 16
+                  items:
+                    type: object
+                    required: [name]
+                    properties:
+                      name:
+                        description: The name of the Secret.
+                        type: string
+                        minLength: 1
+                        maxLength: 253
+                resources:
+                  description: >-
+                    CPU and memory for each member. Every member holds every instance and config, so more members need
+                    no less memory each. The number of event loops follows the CPU limit.
+                  type: object
+                  default:
+                    requests: {cpu: 50m, memory: 64Mi}
+                    limits: {memory: 512Mi}
+                  properties:
+                    requests:
+                      description: What each member is guaranteed.
+                      type: object
+                      maxProperties: 16
+                      additionalProperties:
+                        x-kubernetes-int-or-string: true
+                        pattern: '^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$'
+                    limits:
+                      description: What each member may use at most.
+                      type: object
+                      maxProperties: 16
+                      additionalProperties:
+                        x-kubernetes-int-or-string: true
+                        pattern: '^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$'
+                nodeSelector:
+                  description: Labels that a member's node must have.
+                  type: object
+                  maxProperties: 64
+                  additionalProperties: {type: string, maxLength: 63}
+                tolerations:
+                  description: The members' tolerations, as in a pod's spec.
+                  type: array
+                  maxItems: 64
+                  items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                affinity:
+                  description: The members' affinity, as in a pod's spec.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                topologySpreadConstraints:
+                  description: >-
+                    As in a pod's spec. Without it, members are spread over nodes and over zones wherever that is
+                    possible.
+                  type: array
+                  maxItems: 16
+                  items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                priorityClassName:
+                  description: The members' PriorityClass.
+                  type: string
+                  maxLength: 253
+                podSecurityContext:
+                  description: >-
+                    Replaces the pods' security context, which runs them as user 65532 and meets the restricted Pod
+                    Security level. For platforms that assign user ids.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                podLabels:
+                  description: Further labels for the member pods.
+                  type: object
+                  maxProperties: 64
+                  additionalProperties: {type: string, maxLength: 63}
+                  x-kubernetes-validations:
+                    - rule: >-
+                        self.all(k, !k.startsWith('knacos.io/')
+                        && !(k in ['app.kubernetes.io/name', 'app.kubernetes.io/managed-by']))
+                      message: the operator sets knacos.io/*, app.kubernetes.io/name and app.kubernetes.io/managed-by
+                podAnnotations:
+                  description: Further annotations for the member pods.
+                  type: object
+                  maxProperties: 64
+                  additionalProperties: {type: string, maxLength: 16384}
+                  x-kubernetes-validations:
+                    - rule: self.all(k, !k.startsWith('knacos.io/'))
+                      message: the operator sets knacos.io/*
+                env:
+                  description: Further environment variables for the members. Their own settings go in `settings`.
+                  type: array
+                  maxItems: 64
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [name]
+                  items:
+                    type: object
+                    required: [name]
+                    x-kubernetes-validations:
+                      - rule: "!self.name.startsWith('KNACOS_')"
+                        message: give members their settings in spec.settings
+                    properties:
+                      name:
+                        description: The variable's name.
+                        type: string
+                        minLength: 1
+                        maxLength: 253
+                      value:
+                        description: Its value.
+                        type: string
+                        maxLength: 16384
+                      valueFrom:
+                        description: Where its value comes from, as in a container's `env`.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                settings:
+                  description: >-
+                    Member settings, by the name of the flag without its dashes, such as `log-level: debug`. Quote
+                    "true" and "false". `knacos-registry --help` lists them. A member refuses one that it does not
+                    know, which stops the rollout and shows in the status.
+                  type: object
+                  maxProperties: 64
+                  additionalProperties: {x-kubernetes-int-or-string: true}
+                  x-kubernetes-validations:
+                    - rule: self.all(k, k.matches('^[a-z]([-a-z0-9]*[a-z0-9])?$'))
+                      message: name a flag without its dashes, such as log-level
+                    - rule: >-
+                        self.all(k, !(k in ['allow-insecure', 'auth', 'bind', 'cluster', 'config', 'data-dir', 'help',
+                        'kubeconfig', 'list-routes', 'members', 'peer-tls-dir', 'pod-name', 'pod-namespace', 'port',
+                        'store', 'tls-dir', 'version']))
+                      message: the operator decides the members' addresses, identity, store, login and TLS
+                service:
+                  description: The Service that applications use. It has the cluster's name, and ports 8848 and 9848.
+                  type: object
+                  default: {}
+                  x-kubernetes-validations:
+                    - rule: "!has(self.nodePort) || self.type != 'ClusterIP'"
+                      message: nodePort needs the type NodePort or LoadBalancer
+                    - rule: "!has(self.loadBalancerSourceRanges) || self.type == 'LoadBalancer'"
+                      message: loadBalancerSourceRanges needs the type LoadBalancer
+                  properties:
+                    type:
+                      description: How the Service is exposed.
+                      type: string
+                      enum: [ClusterIP, NodePort, LoadBalancer]
+                      default: ClusterIP
+                    nodePort:
+                      description: >-
+                        The node port for HTTP. gRPC gets this port + 1000, where SDKs look for it. Without it, the
+                        operator finds a free pair for the type NodePort, and shows it in `status.nodePort`.
+                      type: integer
+                      format: int32
+                      minimum: 1
+                      maximum: 64535
+                    loadBalancerSourceRanges:
+                      description: The only CIDR ranges that the load balancer lets in.
+                      type: array
+                      maxItems: 64
+                      items: {type: string, maxLength: 64}
+                    labels:
+                      description: Further labels for the Service.
+                      type: object
+                      maxProperties: 64
+                      additionalProperties: {type: string, maxLength: 63}
+                    annotations:
+                      description: Further annotations for the Service, such as those of a cloud's load balancer.
+                      type: object
+                      maxProperties: 64
+                      additionalProperties: {type: string, maxLength: 16384}
+                storage:
+                  description: Where configs, persistent instances, namespaces and users are kept.
+                  type: object
+                  default: {}
+                  properties:
+                    type:
+                      description: >-
+                        The store. `kubernetes` keeps sealed NacosRecords in this namespace and needs no volume.
+                      type: string
+                      enum: [kubernetes]
+                      default: kubernetes
+                    keySecret:
+                      description: >-
+                        A Secret of yours whose `key` seals the records: 32 or more characters, or several keys, one a
+                        line, of which the first seals and all open. Without it, the operator generates
+                        `NAME-store-key`.
+                      type: string
+                      minLength: 1
+                      maxLength: 253
+                auth:
+                  description: Who may use the cluster.
+                  type: object
+                  default: {}
+                  properties:
+                    enabled:
+                      description: >-
+                        Whether SDKs must log in. The administrative routes need a login either way.
+                      type: boolean
+                      default: true
+                    adminSecret:
+                      description: >-
+                        A Secret of yours with the `password` of the administrator, `nacos`. Without it, the operator
+                        generates `NAME-admin`.
+                      type: string
+                      minLength: 1
+                      maxLength: 253
+                    clientSecret:
+                      description: >-
+                        A Secret of yours with the `username` and `password` for applications, which may read and
+                        write all services and configs but administer nothing. Without it, the operator generates
+                        `NAME-client`.
+                      type: string
+                      minLength: 1
+                      maxLength: 253
+                    tokenKeySecret:
+                      description: >-
+                        A Secret of yours whose `key`, of 32 or more characters, signs login tokens. Without it, the
+                        operator generates `NAME-token-key`.
+                      type: string
+                      minLength: 1
+                      maxLength: 253
+                tls:
+                  description: TLS on the client ports. Members always use mutual TLS among themselves.
+                  type: object
+                  required: [secret]
+                  properties:
+                    secret:
+                      description: >-
+                        A Secret of the type kubernetes.io/tls, such as cert-manager makes. Members take up a renewed
+                        certificate without a restart.
+                      type: string
+                      minLength: 1
+                      maxLength: 253
+                podSources:
+                  description: >-
+                    Other namespaces whose annotated pods become instances. Each must also have the label
+                    `knacos.io/watched-by` with this cluster's namespace as its value. The cluster's own namespace is
+                    always a source, and may register anywhere unless an entry limits it.
+                  type: array
+                  maxItems: 64
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [namespace]
+                  items:
+                    type: object
+                    required: [namespace]
+                    properties:
+                      namespace:
+                        description: The Kubernetes namespace.
+                        type: string
+                        maxLength: 63
+                        pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
+                      nacosNamespaces:
+                        description: The Nacos namespaces into which its pods may register. `*` is a wildcard.
+                        type: array
+                        minItems: 1
+                        maxItems: 64
+                        items: {type: string, minLength: 1, maxLength: 128}
+                        default: [public]
+                      groups:
+                        description: The groups into which its pods may register. `*` is a wildcard.
+                        type: array
+                        minItems: 1
+                        maxItems: 64
+                        items: {type: string, minLength: 1, maxLength: 128}
+                        default: ['*']
+                networkPolicy:
+                  description: A NetworkPolicy for traffic into the members.
+                  type: object
+                  properties:
+                    enabled:
+                      description: Whether to make one. It opens the peer port to the members alone.
+                      type: boolean
+                      default: false
+                    clients:
+                      description: >-
+                        Who may reach ports 8848 and 9848, as in a NetworkPolicy's `from`. The operator is added.
+                        Without it, anyone.
+                      type: array
+                      maxItems: 64
+                      items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                    scrapers:
+                      description: Who may reach the metrics port, in the same form. Without it, anyone.
+                      type: array
+                      maxItems: 64
+                      items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                serviceMonitor:
+                  description: A ServiceMonitor with which the Prometheus Operator scrapes the members.
+                  type: object
+                  properties:
+                    enabled:
+                      description: Whether to make one.
+                      type: boolean
+                      default: false
+                    interval:
+                      description: How often to scrape, such as 30s. Without it, as Prometheus is set up.
+                      type: string
+                      maxLength: 16
+                      pattern: '^([0-9]+(ms|s|m|h))+$'
+                    labels:
+                      description: Labels by which your Prometheus selects ServiceMonitors.
+                      type: object
+                      maxProperties: 64
+                      additionalProperties: {type: string, maxLength: 63}
+                paused:
+                  description: >-
+                    While true, the operator changes and repairs nothing, and renews no certificate. It still reports
+                    the status.
+                  type: boolean
+                  default: false
+                deletionPolicy:
+                  description: >-
+                    What deleting the NacosCluster does to its stored data, and to the generated logins and store key.
+                    With `Retain`, a new NacosCluster of the same name finds them again.
+                  type: string
+                  enum: [Retain, Delete]
+                  default: Retain
+            status:
+              description: The cluster as the operator last saw it.
+              type: object
+              properties:
+                observedGeneration:
+                  description: The generation of the spec that this status is about.
+                  type: integer
+                  format: int64
+                replicas:
+                  description: How many member pods there are.
+                  type: integer
+                  format: int32
+                readyReplicas:
+                  description: How many of them are ready.
+                  type: integer
+                  format: int32
+                updatedReplicas:
+                  description: How many of them run as the spec now asks.
+                  type: integer
+                  format: int32
+                selector:
+                  description: The label selector of the member pods.
+                  type: string
+                address:
+                  description: The server address for SDKs within the Kubernetes cluster.
+                  type: string
+                externalAddress:
+                  description: The load balancer's address, once it has one.
+                  type: string
+                nodePort:
+                  description: The HTTP node port. gRPC is on this port + 1000.
+                  type: integer
+                  format: int32
+                image:
+                  description: The image that the members run, or are moving to.
+                  type: string
+                defaultImage:
+                  description: The image that the cluster keeps for as long as `spec.image` is not set.
+                  type: string
+                members:
+                  description: The member pods.
+                  type: array
+                  items:
+                    type: object
+                    required: [name]
+                    properties:
+                      name: {description: The pod's name., type: string}
+                      ip: {description: Its address., type: string}
+                      node: {description: Its node., type: string}
+                      ready: {description: Whether it serves., type: boolean}
+                      upToDate: {description: Whether it runs as the spec now asks., type: boolean}
+                conditions:
+                  description: >-
+                    `Ready`: every member is ready and up to date. `Progressing`: members are starting, leaving or being
+                    replaced. `Degraded`: something needs you, and the message says what. `PodSourcesGranted`: every
+                    namespace in `spec.podSources` has consented.
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [type]
+                  items:
+                    type: object
+                    required: [type, status, reason, message, lastTransitionTime]
+                    properties:
+                      type: {description: Which condition this is., type: string}
+                      status: {description: Whether it holds., type: string, enum: ["True", "False", Unknown]}
+                      reason: {description: "Why, in one word.", type: string, minLength: 1}
+                      message: {description: "Why, and what to do.", type: string}
+                      observedGeneration: {description: The generation that it is about., type: integer, format: int64}
+                      lastTransitionTime: {description: When the status last changed., type: string, format: date-time}

@@ -1,0 +1,144 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: nacosconfigs.knacos.io
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+spec:
+  group: knacos.io
+  scope: Namespaced
+  names:
+    kind: NacosConfig
+    plural: nacosconfigs
+    singular: nacosconfig
+    categories: [knacos]
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - {name: Cluster, type: string, jsonPath: .spec.cluster}
+        - {name: Data ID, type: string, jsonPath: .spec.dataId}
+        - {name: Group, type: string, jsonPath: .spec.group}
+        - {name: Status, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
+        - {name: MD5, type: string, jsonPath: .status.md5, priority: 1}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      schema:
+        openAPIV3Schema:
+          description: >-
+            Declares one config of a NacosCluster. For as long as it does, that config is read-only everywhere else.
+          type: object
+          required: [spec]
+          properties:
+            apiVersion: {type: string}
+            kind: {type: string}
+            metadata: {type: object}
+            spec:
+              description: The config as it should be.
+              type: object
+              required: [cluster, dataId]
+              x-kubernetes-validations:
+                - rule: has(self.content) != has(self.contentFrom)
+                  message: give exactly one of content and contentFrom
+              properties:
+                cluster:
+                  description: The NacosCluster, which must be in the same namespace. It cannot be changed.
+                  type: string
+                  maxLength: 52
+                  pattern: '^[a-z]([-a-z0-9]*[a-z0-9])?$'
+                  x-kubernetes-validations:
+                    - {rule: self == oldSelf, message: it cannot be changed; make a new NacosConfig}
+                namespace:
+                  description: The id of the Nacos namespace. It cannot be changed.
+                  type: string
+                  minLength: 1
+                  maxLength: 128
+                  default: public
+                  x-kubernetes-validations:
+                    - {rule: self == oldSelf, message: it cannot be changed; make a new NacosConfig}
+                group:
+                  description: The config's group. It cannot be changed.
+                  type: string
+                  minLength: 1
+                  maxLength: 128
+                  default: DEFAULT_GROUP
+                  x-kubernetes-validations:
+                    - {rule: self == oldSelf, message: it cannot be changed; make a new NacosConfig}
+                dataId:
+                  description: The config's data id. It cannot be changed.
+                  type: string
+                  minLength: 1
+                  maxLength: 255
+                  x-kubernetes-validations:
+                    - {rule: self == oldSelf, message: it cannot be changed; make a new NacosConfig}
+                content:
+                  description: The content, given here.
+                  type: string
+                  minLength: 1
+                  maxLength: 1048576
+                contentFrom:
+                  description: Where the content comes from, if it is not given here.
+                  type: object
+                  required: [configMapKeyRef]
+                  properties:
+                    configMapKeyRef:
+                      description: A key of a ConfigMap in the same namespace. Its edits are published too.
+                      type: object
+                      required: [name, key]
+                      properties:
+                        name:
+                          description: The name of the ConfigMap.
+                          type: string
+                          minLength: 1
+                          maxLength: 253
+                        key:
+                          description: The key within its `data`.
+                          type: string
+                          minLength: 1
+                          maxLength: 253
+                type:
+                  description: The format that consoles and SDKs are told.
+                  type: string
+                  enum: [text, json, xml, yaml, html, properties, toml]
+                description:
+                  description: A note that is shown beside the config.
+                  type: string
+                  maxLength: 128
+                deletionPolicy:
+                  description: >-
+                    What deleting the NacosConfig does. `Delete` deletes the config, and its history keeps the content.
+                    `Retain` leaves it as an ordinary config that can be edited.
+                  type: string
+                  enum: [Delete, Retain]
+                  default: Delete
+            status:
+              description: The config as the operator last saw it.
+              type: object
+              properties:
+                observedGeneration:
+                  description: The generation of the spec that this status is about.
+                  type: integer
+                  format: int64
+                md5:
+                  description: The MD5 of the content that was last published, as SDKs and the console show it.
+                  type: string
+                conditions:
+                  description: >-
+                    `Ready`: the cluster serves this content. If it does not, the reason is `Conflict`, `NoCluster`,
+                    `NoContent`, `Refused` or `ClusterUnavailable`.
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [type]
+                  items:
+                    type: object
+                    required: [type, status, reason, message, lastTransitionTime]
+                    properties:
+                      type: {description: Which condition this is., type: string}
+                      status: {description: Whether it holds., type: string, enum: ["True", "False", Unknown]}
+                      reason: {description: "Why, in one word.", type: string, minLength: 1}
+                      message: {description: "Why, and what to do.", type: string}
+                      observedGeneration: {description: The generation that it is about., type: integer, format: int64}
+                      lastTransitionTime: {description: When the status last changed., type: string, format: date-time}

@@ -1,0 +1,84 @@
+{{- define "knacos.name" -}}
+{{ .Release.Name | trunc 41 | trimSuffix "-" }}-controller
+{{- end }}
+
+{{/* For objects outside the release's namespace, which releases of one name must not share. */}}
+{{- define "knacos.wideName" -}}
+{{ include "knacos.name" . }}-{{ .Release.Namespace }}
+{{- end }}
+
+{{- define "knacos.image" -}}
+{{ .Values.image.repository }}:{{ .Values.image.tag }}
+{{- end }}
+
+{{- define "knacos.selector" -}}
+app.kubernetes.io/name: knacos-controller
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "knacos.metadata" -}}
+name: {{ include "knacos.name" . }}
+namespace: {{ .Release.Namespace | quote }}
+labels:
+  {{- include "knacos.selector" . | nindent 2 }}
+{{- end }}
+
+{{- define "knacos.subjects" -}}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "knacos.name" . }}
+    namespace: {{ .Release.Namespace | quote }}
+{{- end }}
+
+{{- define "knacos.readsNodes" -}}
+{{ if and .Values.nodeZones (not .Values.watchNamespaces) }}true{{ end }}
+{{- end }}
+
+{{/* What the operator needs in a namespace. It can grant members only what it holds itself. */}}
+{{- define "knacos.rules" -}}
+- apiGroups: [knacos.io]
+  resources: [nacosclusters, nacosconfigs]
+  verbs: [get, list, watch, patch]
+- apiGroups: [knacos.io]
+  resources: [nacosclusters/status, nacosconfigs/status]
+  verbs: [patch]
+- apiGroups: [knacos.io]
+  resources: [nacosclusters/finalizers]
+  verbs: [update]
+- apiGroups: [knacos.io]
+  resources: [nacosrecords]
+  verbs: [get, list, watch, create, update, delete, deletecollection]
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [get, create, patch, delete]
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [get, list, watch]
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [get]
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [get, list, watch, delete]
+- apiGroups: [""]
+  resources: [services, serviceaccounts]
+  verbs: [get, list, watch, create, patch]
+- apiGroups: [apps]
+  resources: [statefulsets]
+  verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [roles, rolebindings]
+  verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [policy]
+  resources: [poddisruptionbudgets]
+  verbs: [get, list, watch, create, patch]
+- apiGroups: [networking.k8s.io]
+  resources: [networkpolicies]
+  verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [monitoring.coreos.com]
+  resources: [servicemonitors]
+  verbs: [get, create, patch, delete]
+- apiGroups: [events.k8s.io]
+  resources: [events]
+  verbs: [create, patch]
+{{- end }}

@@ -1,0 +1,226 @@
+# Written by scripts/generate from helm/knacos. Do not edit.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: knacos-system
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: knacos-controller
+  namespace: "knacos-system"
+  labels:
+    app.kubernetes.io/name: knacos-controller
+    app.kubernetes.io/instance: "knacos"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: knacos-controller-knacos-system
+  labels:
+    app.kubernetes.io/name: knacos-controller
+    app.kubernetes.io/instance: "knacos"
+rules:
+  - apiGroups: [knacos.io]
+    resources: [nacosclusters, nacosconfigs]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [knacos.io]
+    resources: [nacosclusters/status, nacosconfigs/status]
+    verbs: [patch]
+  - apiGroups: [knacos.io]
+    resources: [nacosclusters/finalizers]
+    verbs: [update]
+  - apiGroups: [knacos.io]
+    resources: [nacosrecords]
+    verbs: [get, list, watch, create, update, delete, deletecollection]
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, create, patch, delete]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch, delete]
+  - apiGroups: [""]
+    resources: [services, serviceaccounts]
+    verbs: [get, list, watch, create, patch]
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, rolebindings]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [get, list, watch, create, patch]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [monitoring.coreos.com]
+    resources: [servicemonitors]
+    verbs: [get, create, patch, delete]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterrolebindings]
+    verbs: [get, list, watch, create, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: knacos-controller-knacos-system-node-reader
+  labels:
+    app.kubernetes.io/name: knacos-controller
+    app.kubernetes.io/instance: "knacos"
+rules:
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: knacos-controller-knacos-system
+  labels:
+    app.kubernetes.io/name: knacos-controller
+    app.kubernetes.io/instance: "knacos"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: knacos-controller-knacos-system
+subjects:
+  - kind: ServiceAccount
+    name: knacos-controller
+    namespace: "knacos-system"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: knacos-controller
+  namespace: "knacos-system"
+  labels:
+    app.kubernetes.io/name: knacos-controller
+    app.kubernetes.io/instance: "knacos"
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [knacos-controller]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: knacos-controller
+  namespace: "knacos-system"
+  labels:
+    app.kubernetes.io/name: knacos-controller
+    app.kubernetes.io/instance: "knacos"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: knacos-controller
+subjects:
+  - kind: ServiceAccount
+    name: knacos-controller
+    namespace: "knacos-system"
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: knacos-controller
+  namespace: "knacos-system"
+  labels:
+    app.kubernetes.io/name: knacos-controller
+    app.kubernetes.io/instance: "knacos"
+spec:
+  clusterIP: None
+  publishNotReadyAddresses: true
+  selector:
+    app.kubernetes.io/name: knacos-controller
+    app.kubernetes.io/instance: "knacos"
+  ports:
+    - {name: metrics, port: 8080, targetPort: metrics}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: knacos-controller
+  namespace: "knacos-system"
+  labels:
+    app.kubernetes.io/name: knacos-controller
+    app.kubernetes.io/instance: "knacos"
+spec:
+  replicas: 2
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: knacos-controller
+      app.kubernetes.io/instance: "knacos"
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: knacos-controller
+        app.kubernetes.io/instance: "knacos"
+    spec:
+      serviceAccountName: knacos-controller
+      enableServiceLinks: false
+      securityContext:
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: knacos-controller
+              app.kubernetes.io/instance: "knacos"
+      containers:
+        - name: controller
+          image: "localhost/knacos:dev"
+          imagePullPolicy: IfNotPresent
+          command: [/usr/local/bin/knacos-controller]
+          args:
+            - --bind=*
+            - --default-image=localhost/knacos:dev
+            - --lease=knacos-controller
+            - --log-level=info
+            - --log-format=text
+            - --node-reader-role=knacos-controller-knacos-system-node-reader
+          ports:
+            - {name: metrics, containerPort: 8080}
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 2
+            timeoutSeconds: 3
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources:
+            limits:
+              memory: 256Mi
+            requests:
+              cpu: 10m
+              memory: 32Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          terminationMessagePolicy: FallbackToLogsOnError
