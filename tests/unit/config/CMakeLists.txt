@@ -1,0 +1,1 @@
+knacos_test(config knacos_config knacos_api_config)

@@ -1,0 +1,292 @@
+#include "registry/config/centre.h"
+
+#include <gmock/gmock.h>
+
+#include <map>
+
+#include "common/crypto.h"
+#include "registry/config/import.h"
+#include "registry/config/locks.h"
+#include "registry/config/namespaces.h"
+
+namespace knacos::config {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::SizeIs;
+using Code = Status::Code;
+
+// One member's records, with no store behind them.
+class MemoryLedger final : public Ledger {
+ public:
+  void Observe(RecordKind kind, Observer observer) override { observers_[kind] = std::move(observer); }
+  Status Loaded() const override { return {}; }
+  const StoreLimits& limits() const override { return limits_; }
+
+  Status UpdateWithHistory(const RecordKey& key, const EditWithHistory& edit) override {
+    RecordChange& record = records[key.name];
+    KNACOS_ASSIGN_OR_RETURN(const RecordChange change, edit(record.value));
+    if (change.value == record.value) return {};
+    record.value = change.value;
+    record.history.insert(record.history.begin(), change.history.begin(), change.history.end());
+    observers_.at(key.kind)(key.name, record.value);
+    return {};
+  }
+  Result<std::vector<HistoryEntry>> ListHistory(const RecordKey& key) override { return records[key.name].history; }
+  Result<HistoryEntry> ReadHistory(const RecordKey& key, int64_t id) override {
+    for (const HistoryEntry& entry : records[key.name].history) {
+      if (entry.id == id) return entry;
+    }
+    return Status::NotFound("no such entry");
+  }
+
+  std::map<std::string, RecordChange> records;
+
+ private:
+  StoreLimits limits_{1000, "Split it."};
+  std::map<RecordKind, Observer> observers_;
+};
+
+class RecordingListener final : public Listener {
+ public:
+  std::string_view ip() const override { return "10.0.0.1"; }
+  void OnChange(const Interest& interest) override { woken.emplace_back(interest.spelled_namespace()); }
+
+  std::vector<std::string> woken;
+};
+
+Key Named(std::string_view data_id = "a") { return *Key::Make("", "G", data_id); }
+
+class CentreTest : public testing::Test {
+ protected:
+  void Publish(const Publication& publication) {
+    clock_.Advance(1s);
+    const Status status = centre_.Publish(publication);
+    EXPECT_TRUE(status.ok()) << status.message();
+  }
+
+  std::string Served(const Audience& audience = {}, const Key& key = Named()) const {
+    const EntryPtr entry = *centre_.Find(key);
+    const CachedVersion* version = entry ? entry->Select(audience) : nullptr;
+    return version == nullptr ? "absent" : version->content;
+  }
+
+  const Version& Formal() const { return *centre_.cache().Find(Named())->formal; }
+
+  std::vector<std::string> Steps() {
+    const auto history = centre_.History(Named());
+    std::vector<std::string> steps;
+    for (const Change& change : *history) {
+      steps.push_back(static_cast<char>(change.operation) +
+                      (' ' + centre_.ReadChange(Named(), change.id)->version.content));
+    }
+    return steps;
+  }
+
+  ManualClock clock_;
+  MemoryLedger ledger_;
+  Centre centre_{ledger_, clock_, 2};
+};
+
+TEST(KeyTest, TakesNacosNamesUpToTheirLimits) {
+  const Key key = *Key::Make(std::string(64, 'n'), std::string(128, 'g'), "A-z_0.9:" + std::string(248, 'd'));
+  EXPECT_EQ(key.group(), std::string(128, 'g'));
+  EXPECT_EQ(Key::FromRecordName(key.RecordName("tag_x")), std::pair(key, std::string("tag_x")));
+  EXPECT_EQ(Key::Make(" ", "G", "a")->path(), "public/G/a");
+
+  EXPECT_THAT(Key::Make(std::string(65, 'n'), "G", "a").status().message(), HasSubstr("64"));
+  EXPECT_THAT(Key::Make("", std::string(129, 'g'), "a").status().message(), HasSubstr("128"));
+  EXPECT_THAT(Key::Make("", "G", std::string(257, 'd')).status().message(), HasSubstr("256"));
+  for (const char* name : {"a/b", "a b", "a+b", "..", ".", "配置", "a\"", ""}) {
+    EXPECT_FALSE(Key::Make("", name, "a").ok()) << name;
+    EXPECT_FALSE(Key::Make("", "G", name).ok()) << name;
+  }
+}
+
+TEST_F(CentreTest, BetaOutranksTagAndTagOutranksFormal) {
+  Publish({.key = Named(), .content = "tagged", .tag = "blue"});
+  EXPECT_EQ(Served(), "absent");
+  EXPECT_EQ(centre_.cache().count(), 0);
+  Publish({.key = Named(), .content = "formal", .details = {.type = "yaml"}});
+  Publish({.key = Named(), .content = "beta", .beta_ips = "10.0.0.1, 10.0.0.2,"});
+  EXPECT_EQ(Served({.ip = "10.0.0.2", .tag = "blue"}), "beta");
+  EXPECT_EQ(Served({.ip = "10.0.0.2", .tag = "green", .insists_on_tag = true}), "beta");
+  EXPECT_EQ(Served({.ip = "10.0.0.20", .tag = "blue"}), "tagged");
+  EXPECT_EQ(Served({.tag = "green"}), "formal");
+  EXPECT_EQ(Served({.tag = "green", .insists_on_tag = true}), "absent");
+  EXPECT_EQ(centre_.cache().Find(Named())->Named("beta")->details.type, "yaml");
+
+  ASSERT_TRUE(centre_.Remove(Named(), "", {}).ok());
+  EXPECT_EQ(centre_.cache().Find(Named()), nullptr);
+}
+
+TEST_F(CentreTest, AllowsTenGrayVersions) {
+  for (int i = 0; i < 10; ++i) Publish({.key = Named(), .content = "x", .tag = std::to_string(i)});
+  EXPECT_EQ(centre_.Publish({.key = Named(), .content = "x", .tag = "more"}).nacos_code(), 20010);
+  Publish({.key = Named(), .content = "edited", .tag = "9"});
+}
+
+TEST_F(CentreTest, AnUpdateKeepsTheIdAppAndTagsAndClearsTheRest) {
+  Publish({Named(), "one", {.type = "yaml", .app_name = "shop", .description = "notes", .tags = "red"}});
+  const Version first = Formal();
+  Publish({Named(), "two"});
+  EXPECT_EQ(Formal().details, (Details{.type = "text", .app_name = "shop", .tags = "red"}));
+  EXPECT_EQ(Formal().id, first.id);
+  EXPECT_EQ(Formal().created_at, first.created_at);
+  EXPECT_EQ(Formal().modified_at, first.modified_at + 1000);
+}
+
+TEST_F(CentreTest, RefusesBadInputByNameAndKeepsWhatWasThere) {
+  Publish({Named(), std::string(1000, 'x')});
+  const auto refusal = [this](const Publication& publication) { return centre_.Publish(publication).message(); };
+  EXPECT_THAT(refusal({Named(), std::string(1001, 'x')}), AllOf(HasSubstr("at most 1000"), HasSubstr("Split it.")));
+  EXPECT_THAT(refusal({Named(), " \r\n"}), HasSubstr("blank"));
+  EXPECT_THAT(refusal({Named(), "\xc5\xe4\xd6\xc3"}), HasSubstr("UTF-8"));
+  EXPECT_THAT(refusal({Named(), "x", {.description = std::string(129, 'd')}}), HasSubstr("desc"));
+  EXPECT_THAT(refusal({Named(), "x", {.tags = "1,2,3,4,5,6"}}), HasSubstr("config_tags"));
+  EXPECT_THAT(refusal({Named(), "x", {.schema = std::string(30'000, '\1')}}), HasSubstr("schema"));
+  EXPECT_THAT(refusal({.key = Named(), .content = "x", .beta_ips = " , "}), HasSubstr("betaIps"));
+  EXPECT_THAT(refusal({.key = Named(), .content = "x", .tag = "a/b"}), HasSubstr("tag"));
+  EXPECT_THAT(centre_.Remove(Named(), "", {.user = std::string(129, 'u')}).message(), HasSubstr("src_user"));
+  EXPECT_EQ(Served(), std::string(1000, 'x'));
+}
+
+TEST_F(CentreTest, HistoryHoldsWhatWasReplacedAndRollsBack) {
+  Publish({Named(), "one", {.type = "json"}});
+  Publish({Named(), "one", {.type = "json"}});
+  Publish({.key = Named(), .content = "trial", .beta_ips = "10.0.0.1"});
+  Publish({Named(), "two"});
+  EXPECT_THAT(Steps(), ElementsAre("U one", "I trial", "I one"));
+  const Change previous = *centre_.Previous(Named(), Formal().id);
+  EXPECT_EQ(previous.version.content, "one");
+
+  ASSERT_TRUE(centre_.Remove(Named(), "", {}).ok());
+  ASSERT_TRUE(centre_.RollBack(Named(), previous.id, {}).ok());
+  EXPECT_EQ(Served({.ip = "10.0.0.1"}), "one");
+  EXPECT_EQ(Formal().details.type, "json");
+  EXPECT_THAT(Steps(), testing::IsSupersetOf({"D two", "D trial"}));
+  EXPECT_EQ(centre_.RollBack(Named("other"), previous.id, {}).code(), Code::kNotFound);
+}
+
+TEST_F(CentreTest, ADeclaredKeyIsReadOnlyUntilItsOwnerLetsGo) {
+  Publish({Named(), "by hand"});
+  Publish({.key = Named(), .content = "declared", .owner = "shop/orders"});
+  for (const Status& refusal :
+       {centre_.Publish({Named(), "x"}), centre_.Publish({.key = Named(), .content = "x", .beta_ips = "10.0.0.1"}),
+        centre_.Publish({.key = Named(), .content = "x", .owner = "shop/other"}), centre_.Remove(Named(), "", {})}) {
+    EXPECT_THAT(refusal.message(), HasSubstr("NacosConfig shop/orders"));
+  }
+  ASSERT_TRUE(centre_.Withdraw(Named(), "shop/other", /*keep=*/false, {}).ok());
+  EXPECT_THAT(*centre_.Declared(), SizeIs(1));
+  ASSERT_TRUE(centre_.Withdraw(Named(), "shop/orders", /*keep=*/true, {}).ok());
+  EXPECT_EQ(Served(), "declared");
+  Publish({Named(), "by hand again"});
+  Publish({.key = Named(), .content = "declared", .owner = "shop/orders"});
+  ASSERT_TRUE(centre_.Withdraw(Named(), "shop/orders", /*keep=*/false, {}).ok());
+  EXPECT_EQ(Served(), "absent");
+}
+
+TEST_F(CentreTest, ARecordInANewerFormatIsAnErrorAndIsNeverOverwritten) {
+  const auto newer = [](const Records::Value&) { return std::string("{\"format\":2}\nx"); };
+  ASSERT_TRUE(ledger_.Update(RecordKind::kConfig, "public/G/a", newer).ok());
+  EXPECT_THAT(centre_.Find(Named()).status().message(), HasSubstr("format 2"));
+  EXPECT_THAT(centre_.Publish({Named(), "y"}).message(), HasSubstr("format 2"));
+  EXPECT_THAT(*centre_.Stale({{Named(), Md5Hex("old")}}, {}), IsEmpty());
+}
+
+TEST_F(CentreTest, ListenersAreWokenForNewContentInTheSpellingTheyUsed) {
+  const auto listener = std::make_shared<RecordingListener>();
+  ASSERT_TRUE(centre_.listeners().Add(listener, {{Named(), "", true}, {Named(), "", false}}).ok());
+  Publish({Named(), "one"});
+  Publish({Named(), "one", {.description = "only the description changes"}});
+  Publish({Named("b"), "one"});
+  centre_.listeners().Remove(listener, {{Named(), "", true}});
+  Publish({Named(), "two"});
+  centre_.listeners().RemoveAll(listener);
+  Publish({Named(), "three"});
+  EXPECT_THAT(listener->woken, ElementsAre("", "public", "public"));
+  EXPECT_EQ(centre_.listeners().count(), 0);
+}
+
+TEST_F(CentreTest, AListenPastTheLimitAddsNothing) {
+  const auto listener = std::make_shared<RecordingListener>();
+  ASSERT_TRUE(centre_.listeners().Add(listener, {{Named("a")}}).ok());
+  EXPECT_THAT(centre_.listeners().Add(listener, {{Named("b")}, {Named("c")}}).message(), HasSubstr("at most 2"));
+  EXPECT_TRUE(centre_.listeners().Add(listener, {{Named("a")}, {Named("b")}}).ok());
+  EXPECT_THAT(centre_.listeners().OfIp("10.0.0.1"), SizeIs(2));
+}
+
+TEST_F(CentreTest, SearchesByEveryFieldInKeyOrder) {
+  Publish({Named("b.yaml"), "pool: 5\ntimeout: 3", {.type = "yaml", .tags = "red, blue"}});
+  Publish({Named("a.json"), "{}", {.type = "json", .app_name = "shop"}});
+  Publish({*Key::Make("other", "G", "b.yaml"), "x"});
+  const auto found = [this](Query query) {
+    query.namespace_id = "public";
+    const auto entries = centre_.Search(query);
+    std::string names;
+    for (const EntryPtr& entry : *entries) names += entry->key.data_id().front();
+    return names;
+  };
+  EXPECT_EQ(found({}), "ab");
+  EXPECT_EQ(found({.data_id = "*.yaml", .fuzzy = true}), "b");
+  EXPECT_EQ(found({.data_id = "*.yaml"}), "");
+  EXPECT_EQ(found({.app_name = "shop"}), "a");
+  EXPECT_EQ(found({.tags = "green,blue"}), "b");
+  EXPECT_EQ(found({.types = "json,xml"}), "a");
+  EXPECT_EQ(found({.content = "pool*timeout"}), "b");
+  EXPECT_EQ(found({.content = "timeout*pool"}), "");
+}
+
+TEST_F(CentreTest, AnImportCountsWhatEachPolicyLeavesAlone) {
+  Publish({Named("b"), "old"});
+  const auto import = [this](ImportPolicy policy) {
+    const ImportReport report =
+        *Import(centre_, {{Named("a"), "new"}, {Named("b"), "new"}, {Named("c"), "new"}}, policy, [](const Key&) {});
+    return std::vector{report.succeeded, report.failed.size(), report.skipped.size()};
+  };
+  EXPECT_THAT(import(ImportPolicy::kAbort), ElementsAre(1, 1, 1));
+  EXPECT_EQ(Served({}, Named("c")), "absent");
+  EXPECT_THAT(import(ImportPolicy::kSkip), ElementsAre(1, 0, 2));
+  EXPECT_EQ(Served({}, Named("b")), "old");
+  EXPECT_THAT(import(ImportPolicy::kOverwrite), ElementsAre(3, 0, 0));
+  EXPECT_EQ(Served({}, Named("b")), "new");
+}
+
+TEST_F(CentreTest, OneBadConfigStopsAnImportBeforeItWritesAnything) {
+  const auto outcome =
+      Import(centre_, {{Named("a"), "fine"}, {Named("b"), "\xff"}}, ImportPolicy::kSkip, [](const Key&) {});
+  EXPECT_THAT(outcome.status().message(), HasSubstr("G/b"));
+  EXPECT_EQ(Served(), "absent");
+}
+
+TEST_F(CentreTest, ALockLastsItsDurationWithinNacosBoundsAndIsThenSweptAway) {
+  Locks locks(ledger_, clock_);
+  for (const auto& [asked, granted] : std::map<int64_t, Duration>{{700, 700ms}, {-1, 30s}, {9'999'999, 30min}}) {
+    EXPECT_TRUE(*locks.Acquire("job", asked));
+    clock_.Advance(granted - 1ms);
+    ASSERT_TRUE(locks.Sweep().ok());
+    EXPECT_FALSE(*locks.Acquire("job", asked));
+    clock_.Advance(1ms);
+    EXPECT_FALSE(*locks.Release("job"));
+  }
+  ASSERT_TRUE(locks.Sweep().ok());
+  EXPECT_EQ(ledger_.records.at("job").value, std::nullopt);
+  EXPECT_EQ(locks.Acquire("", 1).status().code(), Code::kInvalid);
+}
+
+TEST_F(CentreTest, TheDefaultNamespaceIsFixedAndOthersHaveAForm) {
+  Namespaces namespaces(ledger_);
+  EXPECT_EQ(namespaces.Create({"public", "mine"}).status().code(), Code::kAlreadyExists);
+  EXPECT_FALSE(namespaces.Update({"public", "mine"}).ok());
+  EXPECT_FALSE(namespaces.Remove("public").ok());
+  EXPECT_FALSE(namespaces.Create({"a.b", "name"}).ok());
+  EXPECT_FALSE(namespaces.Create({"dev", "50%"}).ok());
+  EXPECT_EQ(namespaces.Update({"dev", "name"}).nacos_code(), 22001);
+  EXPECT_THAT(*namespaces.List(), SizeIs(1));
+}
+
+}  // namespace
+}  // namespace knacos::config

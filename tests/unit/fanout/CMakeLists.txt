@@ -1,0 +1,1 @@
+knacos_test(fanout knacos_fanout)
