@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <utility>
 
 #include "common/log.h"
@@ -133,6 +134,11 @@ Status ConfigReconciler::Report(const Json& config, const Result<std::string>& m
   return {};
 }
 
+Requeue ConfigReconciler::Retry(const Json& config, const Status& failure) const {
+  if (std::ranges::any_of(context_.caches.MembersOf(ClusterOf(config)), &Member::ready)) return failure;
+  return std::optional(kRefusedRetryPeriod);  // Not our failure, and the cluster's status will wake us.
+}
+
 Requeue ConfigReconciler::Reconcile(const ObjectKey& key) {
   const Result<Json> read = context_.client.Get(kNacosConfigs, key, context_.call);
   if (read.status().code() == Status::Code::kNotFound) return std::nullopt;
@@ -142,7 +148,7 @@ Requeue ConfigReconciler::Reconcile(const ObjectKey& key) {
   if (!TextField(config, {"metadata", "deletionTimestamp"}).empty()) {
     if (const Status withdrawn = Withdraw(config); !withdrawn.ok()) {
       KNACOS_RETURN_IF_ERROR(Report(config, withdrawn));
-      return withdrawn;
+      return Retry(config, withdrawn);
     }
     KNACOS_RETURN_IF_ERROR(SetFinalizer(config, false));
     return std::nullopt;
@@ -154,7 +160,7 @@ Requeue ConfigReconciler::Reconcile(const ObjectKey& key) {
   switch (md5.status().code()) {
     case Status::Code::kUnavailable:
     case Status::Code::kDenied:
-      return md5.status();
+      return Retry(config, md5.status());
     case Status::Code::kConflict:
     case Status::Code::kInvalid:
       return std::optional(kRefusedRetryPeriod);

@@ -23,6 +23,7 @@ class ConfigReconciler {
   Result<std::string> Content(const Json& config) const;
   Result<std::string> Publish(const Json& config);
   Status Withdraw(const Json& config);
+  Requeue Retry(const Json& config, const Status& failure) const;
   Status SetFinalizer(const Json& config, bool wanted) const;
   Status Report(const Json& config, const Result<std::string>& md5) const;
 
