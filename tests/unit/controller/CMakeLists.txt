@@ -1,0 +1,1 @@
+knacos_test(controller knacos_controller)

@@ -1,0 +1,2 @@
+# The operator's code issues the test certificates.
+knacos_test(http_client knacos_http_client knacos_controller OpenSSL::SSL)

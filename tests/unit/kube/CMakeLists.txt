@@ -1,0 +1,1 @@
+knacos_test(kube knacos_kube)
