@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
+#include <simdjson.h>
 
 #include <algorithm>
 #include <iterator>
@@ -43,6 +44,8 @@ bool MatchesWildcard(std::string_view pattern, std::string_view text) {
   }
   return text.ends_with(pattern);
 }
+
+bool IsUtf8(std::string_view text) { return simdjson::validate_utf8(text); }
 
 size_t Utf16Length(std::string_view text) {
   size_t units = 0;

@@ -20,6 +20,9 @@ std::vector<std::string_view> Split(std::string_view text, char separator);
 // Whether `text` matches `pattern`, in which `*` stands for any run of characters.
 bool MatchesWildcard(std::string_view pattern, std::string_view text);
 
+// Whether `text` can go into JSON.
+bool IsUtf8(std::string_view text);
+
 // The length that Java reports for this UTF-8 text, in which Nacos states its limits.
 size_t Utf16Length(std::string_view text);
 

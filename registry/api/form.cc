@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "common/text.h"
-#include "registry/api/json_view.h"
 
 namespace knacos::api {
 namespace {

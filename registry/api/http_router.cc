@@ -9,7 +9,6 @@
 #include "common/log.h"
 #include "common/text.h"
 #include "common/worker_pool.h"
-#include "registry/api/json_view.h"
 #include "registry/api/operation_meter.h"
 
 namespace knacos::api {
@@ -95,6 +94,20 @@ void HttpRouter::AddAsync(Route route, AsyncHandler handler) {
     table_->by_path[path].push_back(entry);
   } else {
     table_->by_path[path].push_front(entry);
+  }
+}
+
+void HttpRouter::Add(Route route, std::initializer_list<std::string_view> paths, const Handler& handler) {
+  for (const std::string_view path : paths) {
+    route.path = path;
+    Add(route, handler);
+  }
+}
+
+void HttpRouter::AddAsync(Route route, std::initializer_list<std::string_view> paths, const AsyncHandler& handler) {
+  for (const std::string_view path : paths) {
+    route.path = path;
+    AddAsync(route, handler);
   }
 }
 

@@ -39,6 +39,10 @@ class HttpRouter {
   void Add(Route route, Handler handler);
   void AddAsync(Route route, AsyncHandler handler);
 
+  // The same under each of `paths`, in place of `route.path`.
+  void Add(Route route, std::initializer_list<std::string_view> paths, const Handler& handler);
+  void AddAsync(Route route, std::initializer_list<std::string_view> paths, const AsyncHandler& handler);
+
   std::vector<Route> routes() const;
   const Context& context() const { return context_; }
 

@@ -108,6 +108,4 @@ Status JsonView::ForEachField(const std::function<Status(std::string_view, JsonV
   return {};
 }
 
-bool IsUtf8(std::string_view text) { return simdjson::validate_utf8(text); }
-
 }  // namespace knacos::api

@@ -46,7 +46,4 @@ class JsonView {
   bool present_ = false;
 };
 
-// Whether `text` can go into JSON.
-bool IsUtf8(std::string_view text);
-
 }  // namespace knacos::api

@@ -36,7 +36,7 @@ void RpcRouter::Add(RpcMethod method, Handler handler) {
   state_->by_type.emplace(entry.method.request_type, &entry);
 }
 
-void RpcRouter::AddAbility(std::string name) { state_->abilities.push_back(std::move(name)); }
+void RpcRouter::AddAbility(std::string name) { state_->abilities.insert(std::move(name)); }
 
 void RpcRouter::OnSessionEnd(EndObserver observer) { state_->end_observers.push_back(std::move(observer)); }
 

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <deque>
 #include <mutex>
+#include <set>
 
 #include "registry/api/operation_meter.h"
 #include "registry/api/rpc_router.h"
@@ -24,7 +25,7 @@ struct RpcRouter::State {
   const Context& context;
   std::deque<Entry> entries;
   absl::flat_hash_map<std::string_view, const Entry*> by_type;
-  std::vector<std::string> abilities;
+  std::set<std::string> abilities;
   std::vector<EndObserver> end_observers;
 
   prometheus::Counter& pushes;
