@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "common/executor.h"
+
+namespace knacos::net {
+
+// A TCP connection, with or without TLS. It lives on one loop and is used only there. Protocols are written against
+// this, which keeps Asio in one file.
+class Stream {
+ public:
+  // Never called from inside a call to the stream.
+  class Reader {
+   public:
+    virtual ~Reader() = default;
+    virtual void OnData(std::string_view data) = 0;
+    virtual void OnDrained() {}   // All that was flushed has been written.
+    virtual void OnClosed() = 0;  // The last call.
+  };
+
+  virtual ~Stream() = default;
+
+  virtual Executor& loop() = 0;
+  virtual const std::string& remote_ip() const = 0;
+  virtual int remote_port() const = 0;
+
+  // The stream holds its reader until it closes. Calling again hands it to another reader.
+  virtual void Read(std::shared_ptr<Reader> reader) = 0;
+  virtual void PauseReading(bool paused) = 0;
+
+  // Append to output(), then Flush().
+  virtual std::string& output() = 0;
+  virtual void Flush() = 0;
+  virtual size_t backlog() const = 0;  // Bytes that the kernel has not taken yet.
+
+  // Closes the stream after `delay`, unless this is called again first.
+  virtual void CloseAfter(Duration delay) = 0;
+  // Ends our half once the output is written, and discards input until the other side hangs up. Closing outright with
+  // input unread would reset the connection, and lose the answer.
+  virtual void Finish() = 0;
+  virtual void Close() = 0;
+};
+
+using StreamPtr = std::shared_ptr<Stream>;
+
+}  // namespace knacos::net

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "common/clock.h"
+#include "common/status.h"
+
+struct ssl_ctx_st;
+
+namespace knacos::net {
+
+// The name in the certificate that all members of a cluster share.
+inline constexpr const char* kPeerTlsName = "knacos-peer";
+
+// The certificate in a folder laid out as a kubernetes.io/tls Secret: tls.crt, tls.key and, for peers, ca.crt.
+// Thread-safe.
+class TlsFolder {
+ public:
+  enum class Use : uint8_t {
+    kHttp,
+    kGrpc,   // Offers h2 by ALPN.
+    kPeers,  // Both ends must show a certificate for kPeerTlsName from ca.crt, and no other CA is trusted.
+  };
+
+  struct Material {
+    std::string ca;
+    std::string certificate;
+    std::string key;
+    std::shared_ptr<ssl_ctx_st> context;
+    WallMillis expires_at = 0;
+  };
+
+  TlsFolder(std::string path, Use use) : path_(std::move(path)), use_(use) {}
+
+  // Reads the files; connections made from now on use them. A failure leaves the earlier ones in use. Blocks.
+  Status Load();
+
+  // Null until Load() has succeeded. The same object for as long as the files are unchanged.
+  std::shared_ptr<const Material> material() const;
+
+ private:
+  const std::string path_;
+  const Use use_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Material> material_;
+};
+
+}  // namespace knacos::net
