@@ -15,6 +15,9 @@ inline constexpr std::string_view kDefaultNamespace = "public";
 inline constexpr std::string_view kDefaultGroup = "DEFAULT_GROUP";
 inline constexpr std::string_view kDefaultCluster = "DEFAULT";
 
+// Keys and values together. Nacos's default is 1024, which its users often have to raise.
+inline constexpr size_t kMaxMetadataLength = 16384;
+
 struct ServiceKey {
   std::string namespace_id;
   std::string group;
@@ -41,6 +44,7 @@ class Metadata {
   std::string_view Get(std::string_view key) const;  // Empty if absent.
 
   bool empty() const { return entries_.empty(); }
+  size_t size() const { return entries_.size(); }
   auto begin() const { return entries_.begin(); }
   auto end() const { return entries_.end(); }
   bool operator==(const Metadata&) const = default;
@@ -63,6 +67,22 @@ struct Instance {
   bool operator==(const Instance&) const = default;
 };
 
+// One spelling for each address: an IPv6 one is bare and compressed. Instances are listed as they were spelled.
+std::string CanonicalIp(std::string_view ip);
+
+// What tells a service's instances apart.
+struct InstanceKey {
+  static InstanceKey Of(const Instance& instance) {
+    return {CanonicalIp(instance.ip), instance.port, instance.cluster};
+  }
+
+  std::string ip;  // Canonical.
+  int port = 0;
+  std::string cluster;
+
+  auto operator<=>(const InstanceKey&) const = default;
+};
+
 // The pace of an HTTP client's beats, from the `preserved.*` keys of its metadata.
 struct BeatTimers {
   static BeatTimers Of(const Metadata& metadata);
@@ -75,5 +95,8 @@ struct BeatTimers {
 // Nacos's rules for names and values. The message names the field.
 Status Validate(const ServiceKey& key);
 Status Validate(const Instance& instance);
+Status Validate(const Metadata& metadata);
+Status ValidateCluster(std::string_view cluster);
+Status ValidateWeight(double weight);
 
 }  // namespace knacos::naming

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "registry/cluster/cold_start.h"
+#include "registry/cluster/distro.h"
+#include "registry/cluster/joining.h"
+#include "registry/naming/subscriptions.h"
+
+namespace knacos::cluster {
+
+// One member's naming state and its part in the cluster, with no I/O and no threads: events go in, and TakeEffects()
+// says what to do about them. Not thread-safe, but const methods may run together.
+class Node final : private naming::Catalog::Observer {
+ public:
+  static constexpr Duration kTickPeriod = 100ms;
+
+  struct Options {
+    naming::Catalog::Options catalog;
+    naming::ClientManager::Options clients;
+    naming::Subscriptions::Options subscriptions;
+    Duration cold_start_window = 10s;
+    std::optional<Duration> silent_peer_patience;  // See Joining.
+  };
+
+  struct Effects {
+    std::vector<Outgoing> messages;
+    std::vector<naming::SubscriptionPtr> wakes;
+    std::vector<std::pair<naming::ServiceKey, bool>> existence;  // Services that came or went.
+    std::vector<naming::Catalog::Orphan> orphans;                // Overrides for this member to delete.
+    DistroActivity activity;
+  };
+
+  // `self` must be new for each run, and `clock` must outlive the node.
+  Node(const Options& options, std::string name, Incarnation self, const Clock& clock);
+
+  void SetMembers(const std::vector<MemberAddress>& members);
+  void OnLink(const std::string& member, LinkEvent event);
+  void OnMessage(const std::string& member, const Message& message);
+  void Tick();
+
+  // Call once the phase is kLoaded. `held_before` says whether the cluster may have had ephemeral instances before.
+  void Serve(bool held_before);
+  void Drain();
+
+  void SetConnectionCount(int64_t count) { connection_count_ = count; }
+
+  // Call after each of the above, and after each change made through the accessors below.
+  Effects TakeEffects();
+
+  // While this holds, ephemeral lists may be incomplete and must not be given out.
+  bool is_cold() const { return cold_.active(); }
+
+  Incarnation incarnation() const { return self_; }
+  const naming::HybridClock& time() const { return time_; }
+  const Membership& membership() const { return membership_; }
+  const Joining& joining() const { return joining_; }
+  const Distro& distro() const { return distro_; }
+  const naming::Ledger& ledger() const { return ledger_; }
+  const naming::Catalog& catalog() const { return catalog_; }
+  const naming::Clients& clients() const { return clients_; }
+  const naming::Subscriptions& subscriptions() const { return subscriptions_; }
+  naming::Catalog& catalog() { return catalog_; }
+  naming::Clients& clients() { return clients_; }
+  naming::Subscriptions& subscriptions() { return subscriptions_; }
+
+ private:
+  void OnMaybeChanged(const naming::ServiceKey& key) override { subscriptions_.OnMaybeChanged(key); }
+  void OnExistence(const naming::ServiceKey& key, bool exists) override {
+    effects_.existence.emplace_back(key, exists);
+  }
+
+  void Refresh();
+  void RefreshColdStart();
+  void SendHeartbeatIfDue();
+  void Sweep();
+
+  const Incarnation self_;
+  const Clock& clock_;
+  Effects effects_;
+  naming::HybridClock time_;
+  Membership membership_;
+  naming::Subscriptions subscriptions_;
+  naming::Catalog catalog_;
+  naming::Ledger ledger_;
+  const naming::ClientManager::Context client_context_;
+  naming::Clients clients_;
+  Origins origins_;
+  Distro distro_;
+  Joining joining_;
+  ColdStart cold_;
+
+  Heartbeat last_heartbeat_;
+  MonoTime heartbeat_at_;
+  MonoTime sweep_at_;
+  MonoTime unaccounted_at_;  // When some member was last neither linked nor known to be down.
+  bool cold_awaits_readiness_ = false;
+  int64_t connection_count_ = 0;
+};
+
+}  // namespace knacos::cluster

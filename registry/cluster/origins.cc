@@ -1,0 +1,84 @@
+#include "registry/cluster/origins.h"
+
+#include <algorithm>
+
+namespace knacos::cluster {
+namespace {
+
+// After this member was cut off or paused, its links come back one by one.
+constexpr Duration kRecoveryGrace = 5s;
+
+}  // namespace
+
+void Origins::OnHeartbeat(const std::string& member, Incarnation from, const Heartbeat& heartbeat) {
+  const MonoTime now = clock_.Local();
+  Origin& sender = known_[from];
+  sender.alive_at = now;
+  sender.member = member;
+  for (const Sighting& sighting : heartbeat.sightings) {
+    // Hearsay about the dead would echo between members and keep them alive. Only a newcomer needs it.
+    const bool is_news = membership_.phase() == Phase::kLoading && !known_.contains(sighting.incarnation);
+    if (sighting.incarnation == self_ || !(sighting.direct || is_news)) continue;
+    MonoTime& alive_at = known_[sighting.incarnation].alive_at;
+    alive_at = alive_at == MonoTime() ? now - sighting.age : std::max(alive_at, now - sighting.age);
+  }
+}
+
+void Origins::Refresh() {
+  const MonoTime now = clock_.Local();
+  const bool trusts_silence = !membership_.isolated_since() && now - membership_.recovered_at() >= kRecoveryGrace;
+  for (auto it = known_.begin(); it != known_.end();) {
+    auto& [incarnation, origin] = *it;
+    const bool lingering = !IsHeard(incarnation);
+    const Duration silence = now - origin.alive_at;
+    if (lingering && silence >= linger_time_ && (trusts_silence || HasEnded(incarnation, origin))) {
+      ledger_.DropOrigin(incarnation);
+      it = known_.erase(it);
+      continue;
+    }
+    if (std::exchange(origin.lingering, lingering) != lingering) {
+      const naming::ClusterMicros since = clock_.Now() - naming::HybridClock::Micros(silence);
+      ledger_.SetLingering(incarnation, lingering ? std::optional(since) : std::nullopt);
+    }
+    ++it;
+  }
+}
+
+const Membership::Peer* Origins::PeerOf(Incarnation origin) const {
+  for (const auto& [name, peer] : membership_.peers()) {
+    if (peer.incarnation == origin) return &peer;
+  }
+  return nullptr;
+}
+
+bool Origins::IsLinked(Incarnation origin) const {
+  const Membership::Peer* peer = PeerOf(origin);
+  return peer != nullptr && peer->linked;
+}
+
+bool Origins::IsHeard(Incarnation origin) const {
+  const auto hears_it = [origin](const Sighting& sighting) {
+    return sighting.incarnation == origin && sighting.direct;
+  };
+  return std::ranges::any_of(membership_.peers(), [&](const auto& named) {
+    const Membership::Peer& peer = named.second;
+    return peer.heard && (peer.incarnation == origin || std::ranges::any_of(peer.last.sightings, hears_it));
+  });
+}
+
+bool Origins::HasEnded(Incarnation incarnation, const Origin& origin) const {
+  if (origin.member.empty()) return false;
+  const Membership::Peer* peer = membership_.Find(origin.member);
+  return peer == nullptr || peer->incarnation != incarnation || peer->link == LinkEvent::kRefused;
+}
+
+std::vector<Sighting> Origins::Sightings() const {
+  std::vector<Sighting> sightings;
+  for (const auto& [incarnation, origin] : known_) {
+    const Membership::Peer* peer = PeerOf(incarnation);
+    sightings.push_back({incarnation, clock_.Local() - origin.alive_at, peer != nullptr && peer->heard});
+  }
+  return sightings;
+}
+
+}  // namespace knacos::cluster

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "registry/cluster/membership.h"
+#include "registry/naming/ledger.h"
+
+namespace knacos::cluster {
+
+// The other incarnations whose gRPC clients this member lists. One's clients linger from when no member that we reach
+// hears it, and go when it has been silent for the linger time. Should it turn out to be alive, verify brings them
+// back.
+class Origins {
+ public:
+  Origins(Incarnation self, Duration linger_time, const naming::HybridClock& clock, const Membership& membership,
+          naming::Ledger& ledger)
+      : self_(self), linger_time_(linger_time), clock_(clock), membership_(membership), ledger_(ledger) {}
+
+  void OnHeartbeat(const std::string& member, Incarnation from, const Heartbeat& heartbeat);
+
+  // Call after Membership::Refresh().
+  void Refresh();
+
+  bool Knows(Incarnation origin) const { return origin == naming::kSharedOrigin || known_.contains(origin); }
+  bool IsLinked(Incarnation origin) const;
+  std::vector<Sighting> Sightings() const;
+
+ private:
+  struct Origin {
+    MonoTime alive_at;
+    std::string member;  // Empty if we have only heard of it.
+    bool lingering = false;
+  };
+
+  const Membership::Peer* PeerOf(Incarnation origin) const;
+  bool IsHeard(Incarnation origin) const;
+  bool HasEnded(Incarnation incarnation, const Origin& origin) const;
+
+  const Incarnation self_;
+  const Duration linger_time_;
+  const naming::HybridClock& clock_;
+  const Membership& membership_;
+  naming::Ledger& ledger_;
+  std::map<Incarnation, Origin> known_;
+};
+
+}  // namespace knacos::cluster

@@ -1,0 +1,67 @@
+#include "registry/naming/connection_clients.h"
+
+namespace knacos::naming {
+
+Status ConnectionClients::Register(const std::string& client_id, const ServiceKey& service,
+                                   std::vector<Instance> instances) {
+  KNACOS_RETURN_IF_ERROR(CheckRoom(context().self, client_id, service, instances.size()));
+  WriteRequest(context().self, client_id, service, std::move(instances));
+  return {};
+}
+
+void ConnectionClients::Deregister(const std::string& client_id, const ServiceKey& service,
+                                   const InstanceKey& instance) {
+  WriteRequest(context().self, client_id, service, {}, &instance);
+}
+
+void ConnectionClients::Close(const std::string& client_id) {
+  for (const RegistrationPtr& held : context().ledger.OfClient(context().self, client_id))
+    Disown(client_id, held->service);
+}
+
+void ConnectionClients::Disown(const std::string& client_id, const ServiceKey& service) {
+  WriteRequest(context().self, client_id, service, {});
+}
+
+void ConnectionClients::Linger(const std::string& client_id) {
+  const std::vector<RegistrationPtr> held = context().ledger.OfClient(context().self, client_id);
+  for (const RegistrationPtr& registration : held) WriteVerdict(*registration, Verdict::kLingering);
+  if (!held.empty()) lingering_.emplace_back(context().clock.Local() + context().options.linger_time, client_id);
+}
+
+void ConnectionClients::Evict(const std::string& client_id) {
+  for (const RegistrationPtr& found : Find(client_id)) {
+    // Under our own origin, this is a tombstone that releases each instance.
+    Registration eviction{.client_id = client_id, .service = found->service, .origin = context().self};
+    eviction.version.requested = context().clock.Next();
+    for (const HeldInstance& held : found->instances) {
+      eviction.releases.push_back({InstanceKey::Of(held.instance), eviction.version.requested.micros});
+    }
+    context().ledger.Write(std::move(eviction));
+  }
+}
+
+bool ConnectionClients::IsResponsible(const std::string& client_id) const {
+  return context().ledger.InstanceCount(context().self, client_id) > 0;
+}
+
+std::vector<RegistrationPtr> ConnectionClients::Find(const std::string& client_id) const {
+  for (const Incarnation origin : context().ledger.Origins()) {
+    if (auto found = context().ledger.OfClient(origin, client_id); !found.empty()) return found;
+  }
+  return {};
+}
+
+bool ConnectionClients::Receive(RegistrationPtr registration, Arrival arrival) {
+  return registration->origin != context().self && ClientManager::Receive(std::move(registration), arrival);
+}
+
+void ConnectionClients::Tick() {
+  for (; !lingering_.empty() && lingering_.front().first <= context().clock.Local(); lingering_.pop_front()) {
+    for (const RegistrationPtr& held : context().ledger.OfClient(context().self, lingering_.front().second)) {
+      WriteVerdict(*held, Verdict::kExpired);
+    }
+  }
+}
+
+}  // namespace knacos::naming
