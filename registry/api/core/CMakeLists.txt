@@ -1,0 +1,1 @@
+knacos_library(api_core PUBLIC knacos_api)

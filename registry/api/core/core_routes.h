@@ -1,0 +1,13 @@
+#pragma once
+
+#include "registry/api/http_router.h"
+#include "registry/api/rpc_router.h"
+#include "registry/transport/peers.h"
+
+namespace knacos::api {
+
+// The routes about the server itself: health, state, members, connections and the log level. The arguments must
+// outlive the loops.
+void AddCoreRoutes(HttpRouter& http, RpcRouter& rpc, Peers& peers);
+
+}  // namespace knacos::api

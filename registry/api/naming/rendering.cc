@@ -1,0 +1,82 @@
+#include "registry/api/naming/rendering.h"
+
+#include <fmt/compile.h>
+
+#include "common/json_text.h"
+
+namespace knacos::api::ns {
+namespace {
+
+// All but the fields that can change while the instance does not.
+std::string FixedFields(const naming::ServiceKey& service, const naming::Instance& instance) {
+  const naming::BeatTimers timers = naming::BeatTimers::Of(instance.metadata);
+  return fmt::format(
+      R"("instanceId":{},"ip":{},"port":{},"weight":{:#},"enabled":{},"clusterName":{},"serviceName":{},"metadata":{},)"
+      R"("instanceHeartBeatInterval":{},"instanceHeartBeatTimeOut":{},"ipDeleteTimeout":{},"instanceIdGenerator":"simple"}})",
+      JsonString(InstanceId(service, instance)), JsonString(instance.ip), instance.port, instance.weight,
+      instance.enabled, JsonString(instance.cluster), JsonString(service.Grouped()), MetadataJson(instance.metadata),
+      ToMillis(timers.interval), ToMillis(timers.unhealthy_after), ToMillis(timers.remove_after));
+}
+
+std::string HostFields(const naming::ServiceKey& service, const naming::ServiceView& view, const naming::Query& query) {
+  const naming::Selection selection = naming::Select(view, query);
+  return fmt::format(R"("reachProtectionThreshold":{},"hosts":{})", selection.protecting,
+                     InstancesJson(service, selection));
+}
+
+}  // namespace
+
+std::string MetadataJson(const naming::Metadata& metadata) {
+  std::string out = "{";
+  for (const auto& [key, value] : metadata) {
+    if (out.size() > 1) out += ',';
+    AppendJsonString(out, key);
+    out += ':';
+    AppendJsonString(out, value);
+  }
+  return out + '}';
+}
+
+std::string InstanceId(const naming::ServiceKey& service, const naming::Instance& instance) {
+  if (!instance.id.empty()) return instance.id;
+  return fmt::format("{}#{}#{}#{}", instance.ip, instance.port, instance.cluster, service.Grouped());
+}
+
+void AppendInstance(std::string& out, const naming::ServiceKey& service, const naming::Listed& listed, bool healthy) {
+  out += healthy ? R"({"healthy":true,)" : R"({"healthy":false,)";
+  out += listed.source == naming::Source::kPersistent ? R"("ephemeral":false,)" : R"("ephemeral":true,)";
+  out += listed.held->json.Get([&] { return FixedFields(service, listed.instance()); });
+}
+
+std::string InstancesJson(const naming::ServiceKey& service, const naming::Selection& selection) {
+  std::string out = "[";
+  for (const naming::Listed* listed : selection.instances) {
+    if (out.size() > 1) out += ',';
+    AppendInstance(out, service, *listed, listed->healthy || selection.protecting);
+  }
+  out += ']';
+  return out;
+}
+
+void AppendServiceInfo(std::string& out, const naming::ServiceKey& service, NameForm form,
+                       const naming::ServiceView& view, const naming::Query& query, WallMillis ref_time) {
+  const auto render = [&] { return HostFields(service, view, query); };
+  std::string rendered;
+  const std::string& hosts =
+      query.IsPlain(view) ? view.hosts_json[query.healthy_only ? 1 : 0].Get(render) : rendered = render();
+  constexpr size_t kOtherFieldBytes = 256;
+  out.reserve(out.size() + hosts.size() + kOtherFieldBytes + service.name.size() + 2 * service.group.size());
+  out += R"({"name":)";
+  AppendJsonString(out, form == NameForm::kGrouped ? service.Grouped() : service.name);
+  out += R"(,"groupName":)";
+  AppendJsonString(out, service.group);
+  out += R"(,"clusters":)";
+  AppendJsonString(out, query.clusters);
+  fmt::format_to(std::back_inserter(out),
+                 FMT_COMPILE(R"(,"cacheMillis":10000,"lastRefTime":{},"checksum":"","allIPs":false,"valid":true,)"),
+                 ref_time);
+  out += hosts;
+  out += '}';
+}
+
+}  // namespace knacos::api::ns

@@ -1,0 +1,1 @@
+knacos_library(directory PUBLIC knacos_cluster knacos_durable PRIVATE nlohmann_json::nlohmann_json)

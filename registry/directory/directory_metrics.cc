@@ -1,0 +1,105 @@
+#include "registry/directory/directory_metrics.h"
+
+#include "registry/directory/directory.h"
+
+namespace knacos::directory {
+namespace {
+
+using cluster::DistroActivity;
+using cluster::Node;
+
+prometheus::Counter& Forwards(Metrics& metrics, const std::string& outcome) {
+  return metrics.Counter("knacos_distro_forwards_total",
+                         "HTTP writes sent to their owner: delivered, or taken here because it did not answer.",
+                         {{"outcome", outcome}});
+}
+
+void AddGauges(Metrics& metrics, const Directory& directory) {
+  using Reader = size_t (*)(const Node&);
+  const auto gauge = [&](const std::string& name, const std::string& help, const Metrics::Labels& labels, Reader read) {
+    metrics.Sample(name, help, labels, [&directory, read] { return static_cast<double>(directory.Read(read)); });
+  };
+  const auto nacos_gauge = [&](const std::string& name, Reader read) {
+    gauge("nacos_monitor", "The gauges that Nacos's dashboards read.", {{"module", "naming"}, {"name", name}}, read);
+  };
+  const auto instances = [&](const std::string& kind, Reader read) {
+    gauge("knacos_instances", "Instances held, in the whole cluster.", {{"kind", kind}}, read);
+  };
+  const Reader services = [](const Node& node) { return node.catalog().service_count(); };
+  const Reader subscriptions = [](const Node& node) { return node.subscriptions().size(); };
+
+  instances("ephemeral", [](const Node& node) { return node.catalog().ephemeral_count(); });
+  instances("persistent", [](const Node& node) { return node.catalog().persistent_count(); });
+  instances("pod", [](const Node& node) { return node.catalog().pod_instance_count(); });
+  gauge("knacos_services", "Services, in the whole cluster.", {}, services);
+  gauge("knacos_subscriptions", "Subscriptions to services on this member.", {}, subscriptions);
+  gauge("knacos_members", "Members that this one knows of, itself included.", {},
+        [](const Node& node) { return node.membership().peers().size() + 1; });
+  gauge("knacos_members_healthy", "Members on this one's healthy list.", {},
+        [](const Node& node) { return node.membership().healthy().size(); });
+  gauge("knacos_member_isolated", "1 while this member reaches none of its Ready peers.", {},
+        [](const Node& node) -> size_t { return node.membership().isolated_since() ? 1 : 0; });
+  gauge("knacos_cold_start", "1 while ephemeral lists are withheld because every member started empty.", {},
+        [](const Node& node) -> size_t { return node.is_cold() ? 1 : 0; });
+  gauge("knacos_distro_registrations", "Registrations in this member's ledger, tombstones included.", {},
+        [](const Node& node) { return node.ledger().size(); });
+  gauge("knacos_distro_queued", "Registrations waiting to be sent to peers.", {},
+        [](const Node& node) { return node.distro().queued(); });
+  nacos_gauge("serviceCount", services);
+  nacos_gauge("subscriberCount", subscriptions);
+  nacos_gauge("ipCount", [](const Node& node) { return node.catalog().instance_count(); });
+}
+
+}  // namespace
+
+DirectoryMetrics::Traffic::Traffic(Metrics& metrics, const std::string& direction) {
+  constexpr std::array<const char*, kKinds> kNames = {"heartbeat", "sync", "ack", "load", "verify", "inventory"};
+  for (size_t i = 0; i < kKinds; ++i) {
+    const Metrics::Labels labels = {{"direction", direction}, {"kind", kNames[i]}};
+    messages_[i] = &metrics.Counter("knacos_distro_messages_total", "Messages to and from other members.", labels);
+    bytes_[i] = &metrics.Counter("knacos_distro_bytes_total", "Bytes of messages to and from other members.", labels);
+  }
+}
+
+void DirectoryMetrics::Traffic::Count(const cluster::Message::Body& body, size_t bytes) const {
+  messages_[body.index()]->Increment();
+  bytes_[body.index()]->Increment(static_cast<double>(bytes));
+}
+
+DirectoryMetrics::DirectoryMetrics(Metrics& metrics, const Directory& directory)
+    : forwards(Forwards(metrics, "delivered")),
+      forwards_taken_back(Forwards(metrics, "taken_back")),
+      link_failures(
+          metrics.Counter("knacos_distro_link_failures_total", "Peer links that broke or could not be opened.")),
+      sent_(metrics, "sent"),
+      received_(metrics, "received"),
+      sync_time_(metrics.Latency("knacos_distro_sync_duration_seconds", "Time until a peer acknowledged a batch.")) {
+  const auto verifies = [&metrics](const std::string& outcome) {
+    return &metrics.Counter("knacos_distro_verifies_total", "Peers' digests compared with ours.",
+                            {{"outcome", outcome}});
+  };
+  const auto loads = [&metrics](const std::string& role) {
+    return &metrics.Counter("knacos_distro_loads_total", "Loads of a joining member that were begun.",
+                            {{"role", role}});
+  };
+  activities_ = {
+      {&DistroActivity::verify_matches, verifies("match")},
+      {&DistroActivity::verify_mismatches, verifies("mismatch")},
+      {&DistroActivity::loads_requested, loads("receiver")},
+      {&DistroActivity::loads_served, loads("donor")},
+      {&DistroActivity::repairs,
+       &metrics.Counter("knacos_distro_repairs_total", "Registrations sent because verify found a peer without them.")},
+      {&DistroActivity::overflows,
+       &metrics.Counter("knacos_distro_overflows_total", "Times that a peer's queue was dropped and left to verify.")},
+  };
+  AddGauges(metrics, directory);
+}
+
+void DirectoryMetrics::Count(const DistroActivity& activity) const {
+  for (const auto& [field, counter] : activities_) {
+    if (activity.*field != 0) counter->Increment(static_cast<double>(activity.*field));
+  }
+  for (const Duration took : activity.sync_times) sync_time_.Observe(ToSeconds(took));
+}
+
+}  // namespace knacos::directory

@@ -1,0 +1,145 @@
+#include "registry/directory/stored_naming.h"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <array>
+
+#include "common/text.h"
+
+namespace knacos::directory {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr int kFormat = 1;
+
+Json ToJson(const naming::Metadata& metadata) {
+  Json object = Json::object();
+  for (const auto& [key, value] : metadata) object[key] = value;
+  return object;
+}
+
+naming::Metadata MetadataIn(const Json& record) {
+  naming::Metadata metadata;
+  for (const auto& [key, value] : record.at("metadata").items()) metadata.Set(key, value.get<std::string>());
+  return metadata;
+}
+
+std::string Dump(Json record) {
+  record["format"] = kFormat;
+  return record.dump();
+}
+
+Status Load(std::string_view text, const std::function<Status(const Json&)>& read) {
+  try {
+    const Json record = Json::parse(text);
+    const int format = record.at("format");
+    if (format <= kFormat) return read(record);
+    return Status::Unsupported(
+        fmt::format("the record has format {}, and this release reads up to {}: upgrade it", format, kFormat));
+  } catch (const Json::exception& error) {
+    return Status::Internal(fmt::format("the record is damaged: {}", error.what()));
+  }
+}
+
+Json ToJson(const naming::ClusterSettings& cluster) {
+  const naming::HealthChecker& checker = cluster.checker;
+  return {{"checker", naming::NameOf(checker.type)},
+          {"path", checker.path},
+          {"headers", checker.headers},
+          {"expectedStatus", checker.expected_status},
+          {"user", checker.user},
+          {"password", checker.password},
+          {"command", checker.command},
+          {"checkPort", cluster.check_port},
+          {"useInstancePort", cluster.use_instance_port},
+          {"metadata", ToJson(cluster.metadata)}};
+}
+
+Result<naming::ClusterSettings> ClusterIn(const Json& record) {
+  KNACOS_ASSIGN_OR_RETURN(const auto type, naming::ParseCheckerType(record.at("checker").get<std::string>()));
+  return naming::ClusterSettings{{type, record.at("path"), record.at("headers"), record.at("expectedStatus"),
+                                  record.at("user"), record.at("password"), record.at("command")},
+                                 record.at("checkPort"),
+                                 record.at("useInstancePort"),
+                                 MetadataIn(record)};
+}
+
+}  // namespace
+
+Result<RecordName> RecordName::Parse(std::string_view text) {
+  std::vector<std::string> parts;
+  for (const std::string_view part : Split(text, '/')) parts.push_back(UrlDecode(part).value_or(""));
+  const std::optional<int> port = parts.size() == 6 ? ParseNumber<int>(parts[4]) : std::nullopt;
+  if (parts.size() != 3 && !port) return Status::Internal("the record's name is malformed");
+  RecordName name{{parts[0], parts[1], parts[2]}};
+  if (port) name.instance = {parts[3], *port, parts[5]};
+  return name;
+}
+
+std::string RecordName::ToString() const {
+  std::string text =
+      fmt::format("{}/{}/{}", UrlEncode(service.namespace_id), UrlEncode(service.group), UrlEncode(service.name));
+  if (instance) text += fmt::format("/{}/{}/{}", UrlEncode(instance->ip), instance->port, UrlEncode(instance->cluster));
+  return text;
+}
+
+std::string EncodeRecord(const naming::ServiceSettings& settings) {
+  Json clusters = Json::object();
+  for (const auto& [name, cluster] : settings.clusters) clusters[name] = ToJson(cluster);
+  return Dump({{"ephemeral", settings.ephemeral},
+               {"protectThreshold", settings.protect_threshold},
+               {"metadata", ToJson(settings.metadata)},
+               {"selector", settings.selector.expression},
+               {"clusters", clusters}});
+}
+
+Status DecodeRecord(std::string_view text, naming::ServiceSettings& settings) {
+  return Load(text, [&settings](const Json& record) -> Status {
+    settings = {record.at("ephemeral"), record.at("protectThreshold"), MetadataIn(record)};
+    KNACOS_ASSIGN_OR_RETURN(settings.selector, naming::Selector::Parse(record.at("selector").get<std::string>()));
+    for (const auto& [name, cluster] : record.at("clusters").items()) {
+      KNACOS_ASSIGN_OR_RETURN(settings.clusters[name], ClusterIn(cluster));
+    }
+    return {};
+  });
+}
+
+std::string EncodeRecord(const naming::Instance& instance) {
+  return Dump({{"ip", instance.ip},
+               {"port", instance.port},
+               {"cluster", instance.cluster},
+               {"weight", instance.weight},
+               {"healthy", instance.healthy},
+               {"enabled", instance.enabled},
+               {"metadata", ToJson(instance.metadata)},
+               {"id", instance.id}});
+}
+
+Status DecodeRecord(std::string_view text, naming::Instance& instance) {
+  return Load(text, [&instance](const Json& record) {
+    instance = {record.at("ip"),      record.at("port"),    record.at("cluster"), record.at("weight"),
+                record.at("healthy"), record.at("enabled"), MetadataIn(record),   record.at("id")};
+    return Status();
+  });
+}
+
+std::string EncodeRecord(const naming::Override& value) {
+  Json record = {{"metadata", ToJson(value.metadata)}, {"podUid", value.pod_uid}};
+  if (value.weight) record["weight"] = *value.weight;
+  if (value.enabled) record["enabled"] = *value.enabled;
+  return Dump(std::move(record));
+}
+
+Status DecodeRecord(std::string_view text, naming::Override& value) {
+  return Load(text, [&value](const Json& record) {
+    value = {.metadata = MetadataIn(record), .pod_uid = record.at("podUid")};
+    if (record.contains("weight")) value.weight = record["weight"].get<double>();
+    if (record.contains("enabled")) value.enabled = record["enabled"].get<bool>();
+    return Status();
+  });
+}
+
+}  // namespace knacos::directory

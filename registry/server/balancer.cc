@@ -1,0 +1,69 @@
+#include "registry/server/balancer.h"
+
+#include <algorithm>
+
+#include "common/log.h"
+#include "common/metrics.h"
+#include "registry/cluster/balance.h"
+#include "registry/net/addresses.h"
+
+namespace knacos::server {
+namespace {
+
+// Longer than a move takes, so that each round sees the outcome of the last.
+constexpr Duration kBalanceRound = 7s;
+constexpr Duration kBalanceAfterJoin = 3min;
+
+// Some SDKs cannot follow a request to move, and a forwarded port leads back to the same pod.
+bool CanMove(const api::SessionInfo& info) {
+  return !net::IsLoopback(info.remote_ip) && !info.version.starts_with("Nacos-Python") &&
+         !info.version.starts_with("Nacos-Rust");
+}
+
+}  // namespace
+
+Balancer::Balancer(directory::Directory& directory, api::RpcRouter& rpc, Executor& timers, const Clock& clock,
+                   Metrics& metrics)
+    : directory_(directory), rpc_(rpc), clock_(clock), metrics_(metrics) {
+  timers.Every(500ms, [this] { Step(); });
+}
+
+void Balancer::Step() {
+  const auto own = static_cast<int64_t>(rpc_.session_count());
+  std::vector<int64_t> counts = {own};
+  MonoTime newest;
+  bool steady = false;
+  directory_.Write([&](cluster::Node& node) {
+    node.SetConnectionCount(own);
+    const cluster::Membership& members = node.membership();
+    steady = members.IsSettled() && members.healthy().size() == members.peers().size() + 1 && !node.is_cold();
+    for (const auto& [name, peer] : members.peers()) {
+      counts.push_back(peer.last.connections);
+      if (std::ranges::binary_search(members.healthy(), name)) newest = std::max(newest, peer.first_heard_at);
+    }
+  });
+  if (newest > newest_member_) {
+    newest_member_ = newest;
+    for (const api::SessionPtr& session : rpc_.Sessions()) last_older_ = std::max(last_older_, session->info().number);
+  }
+  const MonoTime now = clock_.Now();
+  if (!steady || now < next_round_ || now - newest_member_ > kBalanceAfterJoin) return;
+  next_round_ = now + kBalanceRound;
+  Move(cluster::SurplusConnections(own, counts));
+}
+
+void Balancer::Move(int64_t count) {
+  int moved = 0;
+  for (const api::SessionPtr& session : rpc_.Sessions()) {
+    if (moved == count) break;
+    if (session->info().number > last_older_ || !CanMove(session->info())) continue;
+    session->Move("", 0);
+    ++moved;
+  }
+  if (moved == 0) return;
+  log::Info("moving {} connections, to even out the members' shares", moved);
+  metrics_.Counter("knacos_connections_rebalanced_total", "gRPC connections sent elsewhere to even out the members.")
+      .Increment(moved);
+}
+
+}  // namespace knacos::server

@@ -1,0 +1,58 @@
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+
+#include "registry/server/backup_module.h"
+#include "registry/server/member.h"
+
+namespace {
+
+// Before any thread starts, so that all inherit it.
+void PrepareProcess() {
+  std::signal(SIGPIPE, SIG_IGN);
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+
+  // Each connection takes a descriptor, and the usual soft limit is 1024.
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
+}
+
+knacos::Status Run(knacos::server::Member& member) {
+  try {
+    KNACOS_RETURN_IF_ERROR(member.Assemble());
+    if (!member.lists_routes()) return member.Run();
+    member.PrintRoutes();
+    return {};
+  } catch (const std::exception& error) {
+    return knacos::Status::Internal(error.what());
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::string_view command = argc > 1 ? argv[1] : "";
+  if (command == "backup" || command == "restore") return knacos::server::RunBackupCommand(argc, argv);
+
+  knacos::Flags flags("knacos-registry",
+                      "A Nacos-compatible service registry and config centre.\n"
+                      "`knacos-registry backup` and `knacos-registry restore` have their own --help.");
+  knacos::server::Member member;
+  member.Declare(flags);
+  if (const std::optional<int> exit_status = flags.Parse(argc, argv)) return *exit_status;
+
+  PrepareProcess();
+  const knacos::Status status = Run(member);
+  if (!status.ok()) fmt::print(stderr, "knacos-registry: {}\n", status.message());
+  std::fflush(nullptr);
+  std::quick_exit(status.ok() ? 0 : 1);  // Without destructors: libraries' threads may still be running.
+}

@@ -1,0 +1,178 @@
+#include "registry/server/member.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "common/crypto.h"
+#include "common/log.h"
+#include "common/text.h"
+#include "common/version.h"
+#include "registry/api/core/core_routes.h"
+
+namespace knacos::server {
+namespace {
+
+using cluster::Node;
+
+// Kubernetes withdraws a pod's endpoints while it is being told to stop, not before.
+constexpr Duration kEndpointLag = 2s;
+constexpr Duration kHandOverPatience = 7s;
+constexpr Duration kFixedListPatience = 60s;
+
+// Returns whether SIGTERM or SIGINT came within `timeout`.
+bool AwaitSignal(Duration timeout) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  const auto nanos = std::chrono::nanoseconds(timeout).count();
+  const timespec wait{nanos / 1'000'000'000, nanos % 1'000'000'000};
+  return sigtimedwait(&signals, nullptr, &wait) > 0;
+}
+
+}  // namespace
+
+void Member::Declare(Flags& flags) {
+  settings_.Declare(flags);
+  flags.Section("Login");
+  auth_->Declare(flags);
+  flags.Section("Naming");
+  naming_settings_.Declare(flags);
+  pods_->Declare(flags);
+  flags.Section("Configs and the store");
+  durable_->Declare(flags);
+}
+
+Status Member::Assemble() {
+  KNACOS_RETURN_IF_ERROR(settings_.Resolve());
+  KNACOS_ASSIGN_OR_RETURN(token_key_, LoadTokenKey(settings_.site));
+  KNACOS_RETURN_IF_ERROR(AssembleCluster());
+  platform_.emplace(
+      Platform{settings_.site, token_key_, clock_, network_->first_loop(), workers_, metrics_, *directory_});
+  KNACOS_RETURN_IF_ERROR(durable_->Open(*platform_));
+  KNACOS_RETURN_IF_ERROR(auth_->Open(*platform_, durable_->records()));
+  KNACOS_RETURN_IF_ERROR(settings_.CheckExposure(auth_->gate().mode() != auth::Mode::kOff));
+
+  const auto is_trusted_proxy = [this](std::string_view ip) {
+    return net::IsLoopback(ip) || std::ranges::any_of(settings_.proxy_ranges, [ip](const net::AddressRange& range) {
+             return range.Contains(ip);
+           });
+  };
+  api_context_.emplace(api::Context{clock_, metrics_, auth_->gate(), workers_, password_workers_, is_trusted_proxy});
+  http_.emplace(*api_context_);
+  rpc_.emplace(*api_context_);
+  api::AddCoreRoutes(*http_, *rpc_, *directory_);
+  auth_->AddRoutes(*http_);
+  durable_->AddRoutes(*http_, *rpc_);
+  naming_.emplace(naming_settings_, *platform_, *directory_, durable_->records(), network_->datagrams(), *http_, *rpc_);
+  metrics_.Gauge("knacos_build_info", "Always 1; the label has the release.", {{"version", std::string(Version())}})
+      .Set(1);
+  return {};
+}
+
+Status Member::AssembleCluster() {
+  const Site& site = settings_.site;
+  network_ = net::Network::Start(static_cast<int>(settings_.threads));
+  ports_.emplace(settings_, *network_, metrics_);
+  if (!settings_.list_routes) KNACOS_RETURN_IF_ERROR(ports_->Bind());
+
+  // With TLS the certificate is the proof, and the token key can change without splitting the cluster.
+  const std::string cluster_id = ports_->peer_tls() != nullptr ? UrlEncode(site.pod_namespace + "/" + site.cluster)
+                                                               : Hex(HmacSha256(token_key_, "knacos peer"));
+  mesh_ = net::PeerMesh::Make(*network_, {settings_.member_name, cluster_id, ports_->peer_tls()});
+  Node::Options options = naming_settings_.node;
+  options.catalog.watches_pods = !site.cluster.empty();
+  if (site.cluster.empty()) options.silent_peer_patience = kFixedListPatience;
+  directory_.emplace(options, settings_.member_name, clock_, network_->first_loop(), *mesh_, metrics_);
+  return {};
+}
+
+void Member::PrintRoutes() const {
+  for (const api::Route& route : http_->routes()) {
+    fmt::print("http {} {} {} {}\n", route.method, route.path, route.when.empty() ? "-" : route.when,
+               NameOf(route.access));
+  }
+  for (const api::RpcMethod& method : rpc_->methods()) {
+    fmt::print("grpc {} {} {}\n", method.request_type, method.response_type, NameOf(method.access));
+  }
+}
+
+Status Member::Run() {
+  KNACOS_RETURN_IF_ERROR(Join());
+  if (AwaitData()) {
+    auth_->Start();
+    naming_->Serve();
+    KNACOS_RETURN_IF_ERROR(ports_->OpenForClients(*http_, *rpc_));
+    if (!settings_.site.cluster.empty())
+      balancer_.emplace(*directory_, *rpc_, network_->first_loop(), clock_, metrics_);
+    log::Info("knacos-registry {} is serving on {} (gRPC on {})", Version(),
+              JoinHostPort(settings_.bind, static_cast<int>(settings_.site.port)),
+              settings_.site.port + kGrpcPortOffset);
+    while (!AwaitSignal(1h)) {
+    }
+    Drain();
+  }
+  if (!settings_.site.cluster.empty()) pods_->Stop();
+  durable_->Stop();
+  workers_.Stop();
+  network_->Stop();
+  log::Info("stopped");
+  return {};
+}
+
+Status Member::Join() {
+  KNACOS_RETURN_IF_ERROR(ports_->OpenInternal(*mesh_, workers_));
+  directory_->Start();
+  if (settings_.site.cluster.empty()) {
+    directory_->SetMembers(settings_.fixed_members);
+  } else {
+    KNACOS_RETURN_IF_ERROR(pods_->Start(*platform_, *directory_, [this](std::vector<MemberAddress> members) {
+      directory_->SetMembers(std::move(members));
+    }));
+  }
+  durable_->Start([this] { store_tried_ = true; });
+  return {};
+}
+
+bool Member::AwaitData() {
+  constexpr Duration kComplaintPeriod = 10s;
+  MonoTime complain_at = clock_.Now() + kComplaintPeriod;
+  while (!store_tried_ || !directory_->Read([](const Node& node) { return node.joining().done(); })) {
+    if (AwaitSignal(5ms)) return false;
+    if (clock_.Now() < complain_at) continue;
+    complain_at += kComplaintPeriod;
+    log::Warn(
+        "not serving yet: waiting for {}",
+        store_tried_ ? directory_->Read([](const Node& node) { return node.joining().WaitingFor(); }) : "the store");
+  }
+  directory_->Read([](const Node& node) {
+    if (!node.joining().donor().empty())
+      log::Info("loaded {} registrations from {}", node.ledger().size(), node.joining().donor());
+  });
+  return true;
+}
+
+// A second signal cuts each wait short.
+void Member::Drain() {
+  log::Info("draining");
+  ports_->ReportUnready();
+  directory_->Write([](Node& node) { node.Drain(); });
+  if (!settings_.site.cluster.empty()) AwaitSignal(kEndpointLag);
+  ports_->CloseForClients();
+  durable_->Drain();
+
+  const MonoTime deadline = clock_.Now() + kHandOverPatience;
+  const auto is_handing_over = [this] {
+    // With nobody to take them, SDKs are better told by the connection's end.
+    if (directory_->Read([](const Node& node) { return node.membership().healthy().empty(); })) return false;
+    for (const api::SessionPtr& session : rpc_->Sessions()) session->Move("", 0);
+    return rpc_->session_count() > 0 || directory_->Read([](const Node& node) { return node.distro().queued() > 0; });
+  };
+  // The first wait lets the last answers and changes leave.
+  while (!AwaitSignal(100ms) && clock_.Now() < deadline && is_handing_over()) {
+  }
+}
+
+}  // namespace knacos::server

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+
+#include "common/metrics.h"
+#include "common/worker_pool.h"
+#include "registry/server/auth_module.h"
+#include "registry/server/balancer.h"
+#include "registry/server/durable_module.h"
+#include "registry/server/naming_module.h"
+#include "registry/server/pods_module.h"
+#include "registry/server/ports.h"
+
+namespace knacos::server {
+
+// One registry process: it wires the parts together and takes them through joining, serving and draining. Methods are
+// called on the main thread, in this order. It is never destroyed, since its threads run until the process ends.
+class Member {
+ public:
+  void Declare(Flags& flags);
+
+  // Builds everything and starts nothing that a peer or a client could notice.
+  Status Assemble();
+
+  // Serves until SIGTERM or SIGINT, which the caller must have blocked, and then drains.
+  Status Run();
+
+  bool lists_routes() const { return settings_.list_routes; }
+  void PrintRoutes() const;
+
+ private:
+  Status AssembleCluster();
+  Status Join();
+  // Returns false if a signal came first.
+  bool AwaitData();
+  void Drain();
+
+  Settings settings_;
+  NamingSettings naming_settings_;
+  const std::unique_ptr<DurableModule> durable_ = DurableModule::Make();
+  const std::unique_ptr<AuthModule> auth_ = AuthModule::Make();
+  const std::unique_ptr<PodsModule> pods_ = PodsModule::Make();
+
+  const SystemClock clock_;
+  Metrics metrics_;
+  WorkerPool workers_{/*max_threads=*/32, /*max_waiting=*/4096};
+  WorkerPool password_workers_{/*max_threads=*/2, /*max_waiting=*/1024};
+  std::string token_key_;
+  std::unique_ptr<net::Network> network_;
+  std::optional<Ports> ports_;
+  std::unique_ptr<net::PeerMesh> mesh_;
+  std::optional<directory::Directory> directory_;
+  std::optional<Platform> platform_;
+  std::optional<api::Context> api_context_;
+  std::optional<api::HttpRouter> http_;
+  std::optional<api::RpcRouter> rpc_;
+  std::optional<NamingModule> naming_;
+  std::optional<Balancer> balancer_;
+
+  std::atomic<bool> store_tried_ = false;
+};
+
+}  // namespace knacos::server

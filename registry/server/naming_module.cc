@@ -1,0 +1,81 @@
+#include "registry/server/naming_module.h"
+
+#include "common/log.h"
+#include "common/metrics.h"
+
+namespace knacos::server {
+
+using cluster::Node;
+
+void NamingSettings::Declare(Flags& flags) {
+  flags.Add("linger-time", node.clients.linger_time,
+            "How long a lost member's gRPC instances stay while their SDKs register elsewhere");
+  flags.Add("cold-start-window", node.cold_start_window,
+            "How long ephemeral lists are withheld after every member started empty");
+  flags.Add("empty-service-time", node.catalog.empty_service_time,
+            "How long an empty service, or an override with no instance, is kept");
+  flags.AddBytes("push-rate", node.subscriptions.push_bytes_per_second,
+                 "Bytes a second that one service's pushes may take");
+  flags.Add("max-client-instances", node.clients.max_instances, "Instances that one client may register", 1, 1'000'000);
+  flags.Add("max-client-subscriptions", node.subscriptions.max_subscriptions,
+            "Services that one client may subscribe to", 1, 1'000'000);
+  flags.Add("max-probes", max_probes, "Health checks of persistent instances that run at once", 1, 1024);
+  flags.Add("probe-link-local", probe_link_local, "Let health checks reach link-local addresses");
+}
+
+NamingModule::NamingModule(const NamingSettings& settings, const Platform& platform, directory::Directory& directory,
+                           Records& records, Datagrams& datagrams, api::HttpRouter& http, api::RpcRouter& rpc)
+    : settings_(settings),
+      platform_(platform),
+      directory_(directory),
+      durable_(directory, records, platform.workers, platform.timers),
+      udp_(directory, datagrams, platform.timers, platform.clock),
+      backend_{directory, durable_, udp_, http, rpc},
+      fuzzy_watches_(api::ns::WatchableServices(backend_), rpc),
+      prober_(settings.probe_link_local),
+      probe_workers_(settings.max_probes, settings.max_probes) {
+  directory.hooks().on_existence = [this](const naming::ServiceKey& key, bool /*exists*/) {
+    fuzzy_watches_.OnCreatedOrDeleted({key.namespace_id, key.group, key.name});
+  };
+  api::ns::AddInstanceRoutes(backend_);
+  api::ns::AddOverrideRoutes(backend_);
+  api::ns::AddServiceRoutes(backend_);
+  api::ns::AddClientRoutes(backend_);
+  api::ns::AddMessages(backend_);
+}
+
+void NamingModule::Serve() {
+  const bool held_before = durable_.MayHaveHeldEphemeral();
+  directory_.Write([held_before](Node& node) {
+    node.Serve(held_before);
+    if (node.is_cold()) log::Info("every member started empty: withholding ephemeral lists while providers return");
+  });
+  records_were_loaded_ = durable_.Loaded().ok();
+  platform_.timers.Every(250ms, [this] {
+    // Empty lists could not be pushed until now.
+    if (!records_were_loaded_ && durable_.Loaded().ok()) {
+      records_were_loaded_ = true;
+      directory_.Write([](Node& node) { node.subscriptions().WakeAll(); });
+    }
+    StartProbes();
+  });
+}
+
+void NamingModule::StartProbes() {
+  const auto take = [this](Node& node) { return node.clients().persistent.TakeProbes(settings_.max_probes); };
+  for (naming::Probe& due : directory_.Write(take)) {
+    // No more are taken than the pool has room for.
+    std::ignore = probe_workers_.TryPost([this, probe = std::move(due)] {
+      const naming::Probe::Outcome outcome = prober_.Run(probe);
+      platform_.metrics
+          .Counter("knacos_health_checks_total", "Probes of persistent instances.",
+                   {{"type", std::string(naming::NameOf(probe.checker.type))},
+                    {"outcome", outcome == naming::Probe::Outcome::kPassed ? "passed" : "failed"}})
+          .Increment();
+      directory_.Write([&](Node& node) { node.clients().persistent.OnProbed(probe, outcome); });
+      StartProbes();
+    });
+  }
+}
+
+}  // namespace knacos::server

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "common/flags.h"
+#include "common/worker_pool.h"
+#include "registry/api/naming/naming_api.h"
+#include "registry/probes/prober.h"
+#include "registry/server/platform.h"
+
+namespace knacos::server {
+
+struct NamingSettings {
+  void Declare(Flags& flags);
+
+  cluster::Node::Options node;
+  int64_t max_probes = 16;
+  bool probe_link_local = false;
+};
+
+// Naming's parts beyond the directory: its records, its API and its health checks. The arguments must outlive it.
+class NamingModule {
+ public:
+  NamingModule(const NamingSettings& settings, const Platform& platform, directory::Directory& directory,
+               Records& records, Datagrams& datagrams, api::HttpRouter& http, api::RpcRouter& rpc);
+
+  // Call once the member has loaded, just before its client ports open.
+  void Serve();
+
+ private:
+  void StartProbes();
+
+  const NamingSettings& settings_;
+  const Platform& platform_;
+  directory::Directory& directory_;
+  directory::DurableNaming durable_;
+  api::ns::UdpPush udp_;
+  const api::ns::Backend backend_;
+  api::FuzzyWatches fuzzy_watches_;
+  const probes::Prober prober_;
+  WorkerPool probe_workers_;
+  bool records_were_loaded_ = false;
+};
+
+}  // namespace knacos::server
