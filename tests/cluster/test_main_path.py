@@ -50,20 +50,18 @@ def test_an_empty_spec_gives_three_ready_members_under_the_restricted_level(clus
         assert pod["status"]["containerStatuses"][0]["restartCount"] == 0
 
     row = namespace("get", "nacoscluster", "--no-headers").split()
-    assert row[0] == "demo"
-    assert "3/3" in row or "3" in row
-    assert any(cell.startswith(f"demo.{namespace.name}") and cell.endswith(":8848") for cell in row), row
+    assert row[:4] == ["demo", "3", "3", f"demo.{namespace.name}.svc:8848"]
 
 
 def test_members_find_each_other_and_share_http_writes(cluster):
     members = cluster.members()
     for member in members:
-        eventually(lambda member=member: member.metrics()["knacos_healthy_members"], lambda count: count == 3)
+        eventually(lambda member=member: member.metrics()["knacos_members_healthy"], lambda count: count == 3)
     service, addresses = fresh("orders"), [(f"127.0.1.{n}", 80) for n in range(10, 40)]
     for ip, port in addresses:
         members[0].http.ok("POST", "/v1/ns/instance", serviceName=service, ip=ip, port=port)
     wait_listed(members, service, addresses)
-    assert 0 < members[0].metrics()["knacos_distro_forwarded_writes_total"] < len(addresses)
+    assert 0 < members[0].metrics().value("knacos_distro_forwards_total", outcome="delivered") < len(addresses)
 
 
 def test_a_new_member_has_loaded_everything_before_it_serves(cluster):
@@ -146,7 +144,12 @@ def test_prometheus_scrapes_the_members_and_the_operator(cluster, query_promethe
             "count(sum by (instance) (knacos_instances) > 0) == 3",
             "count(knacos_services > 0) == 3",
             "count(knacos_configs > 0) == 3",
-            "count(knacos_healthy_members == 3) == 3",
+            "count(knacos_members_healthy == 3) == 3",
+            'count(sum by (instance) (knacos_distro_bytes_total{direction="received"}) > 0) == 3',
+            "count(knacos_distro_link_failures_total) == 3",
+            "sum(knacos_fanout_sent_total) >= 2",
+            "count(sum by (instance) (knacos_fanout_failures_total)) == 3",
+            'sum(knacos_controller_reconciles_total{job="operator"}) > 0',
             'nacos_monitor{name="ipCount"} > 0',
         ]:
             eventually(

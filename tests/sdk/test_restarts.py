@@ -2,11 +2,12 @@
 
 import pytest
 
-from harness import eventually, fresh, ports
+from harness import eventually, fresh, ports, throughout
 from sdk.driver import JAVA_3, SDKS
 
 PROVIDERS = list(range(8001, 8021))
 CONSUMERS = 6
+LINGERING_ENDS_WITHIN = 26  # Seconds from a member's end.
 
 
 class Application:
@@ -48,8 +49,7 @@ class Application:
 
     def outlast_lingering(self, members=None):
         """Shows that the providers are listed because they came back, and not because their old entries linger."""
-        survivors = list(members or self.members)
-        eventually(lambda: [m.metrics()["knacos_lingering_instances"] for m in survivors], lambda n: not any(n), 90)
+        throughout(LINGERING_ENDS_WITHIN, lambda: self.consumers[0].instances(self.service), self.live.__eq__)
         self.check(members)
 
 
