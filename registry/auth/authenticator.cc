@@ -81,7 +81,7 @@ std::optional<Result<CallerPtr>> Authenticator::CheckPassword(const Credentials&
   KNACOS_RETURN_IF_ERROR(directory_.Loaded());
 
   // The digest covers the stored hash, so nothing that was learnt of a password outlasts a change.
-  const AccountPtr account = directory_.Find(user);
+  AccountPtr account = directory_.Find(user);
   const std::string& hash = account ? account->record().hash : decoy_hash_;
   const std::string digest = HmacSha256(digest_key_, fmt::format("{}\n{}", hash, credentials.password));
   const LoginThrottle::Attempt attempt{.address = credentials.client_ip, .user = user, .guess = digest};

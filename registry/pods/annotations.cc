@@ -19,7 +19,7 @@ constexpr std::string_view kPrefix = "knacos.io/";
 constexpr auto kAnnotationNames = std::to_array<std::string_view>(
     {"service", "port", "group", "namespace", "cluster", "weight", "metadata", "registry"});
 constexpr int kMaxPort = 65535;
-constexpr size_t kMaxMetadataText = 16384;  // Checked before parsing. Naming's own limit is far lower.
+constexpr size_t kMaxMetadataText = 6 * naming::kMaxMetadataLength;  // Checked before parsing. An escape takes 6.
 
 std::string_view Annotation(const Json& pod, std::string_view name, std::string_view fallback = {}) {
   const std::string_view value =
