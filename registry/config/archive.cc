@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "common/text.h"
-#include "registry/config/utf8.h"
 #include "registry/config/zip.h"
 
 namespace knacos::config {

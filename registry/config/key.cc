@@ -58,7 +58,9 @@ Result<Key> Key::Make(std::string_view namespace_id, std::string_view group, std
 std::optional<std::pair<Key, std::string>> Key::FromRecordName(std::string_view name) {
   const std::vector<std::string_view> parts = Split(name, '/');
   if (parts.size() != 3 && parts.size() != 4) return std::nullopt;
-  return std::pair(Key(parts[0], parts[1], parts[2]), std::string(parts.size() == 4 ? parts[3] : ""));
+  Result<Key> key = Make(parts[0], parts[1], parts[2]);
+  if (!key.ok()) return std::nullopt;
+  return std::pair(*std::move(key), std::string(parts.size() == 4 ? parts[3] : ""));
 }
 
 std::string Key::RecordName(std::string_view gray_name) const {

@@ -9,7 +9,6 @@
 
 #include "common/crypto.h"
 #include "common/text.h"
-#include "registry/config/utf8.h"
 
 namespace knacos::config {
 namespace {

@@ -26,16 +26,13 @@ bool ContainsInOrder(std::string_view text, std::string_view pattern) {
 
 }  // namespace
 
-bool Query::MatchesName(const Key& key) const {
+bool Query::Matches(const Entry& entry) const {
   const auto fits = [this](std::string_view wanted, std::string_view name) {
     return wanted.empty() || (fuzzy ? MatchesWildcard(wanted, name) : wanted == name);
   };
-  return key.namespace_id() == namespace_id && fits(group, key.group()) && fits(data_id, key.data_id());
-}
-
-bool Query::Matches(const Entry& entry) const {
   const Details& details = entry.formal->details;
-  return MatchesName(entry.key) && (app_name.empty() || app_name == details.app_name) &&
+  return entry.key.namespace_id() == namespace_id && fits(group, entry.key.group()) &&
+         fits(data_id, entry.key.data_id()) && (app_name.empty() || app_name == details.app_name) &&
          (tags.empty() || ShareAnItem(tags, details.tags)) && (types.empty() || ShareAnItem(types, details.type)) &&
          ContainsInOrder(entry.formal->content, content);
 }

@@ -8,7 +8,6 @@ namespace knacos::config {
 
 // A search within one namespace. An empty field matches everything.
 struct Query {
-  bool MatchesName(const Key& key) const;
   bool Matches(const Entry& entry) const;  // `entry` must have a formal version.
 
   std::string_view namespace_id;

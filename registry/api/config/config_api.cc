@@ -1,15 +1,65 @@
 #include "registry/api/config/config_api.h"
 
 #include <functional>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "common/metrics.h"
-#include "registry/api/config/fuzzy_watch.h"
+#include "common/text.h"
 #include "registry/api/config/long_polls.h"
+#include "registry/api/config/requests.h"
 #include "registry/api/config/routes.h"
 #include "registry/api/config/rpc_listeners.h"
+#include "registry/api/fuzzy_watch.h"
 
 namespace knacos::api::cs {
+namespace {
+
+FuzzyWatches::Key Watched(const config::Key& key) {
+  return {std::string(key.namespace_id()), std::string(key.group()), std::string(key.data_id())};
+}
+
+// Every key that a watch holds has come through Watched(), so it is well-formed.
+config::Key Unwatched(const FuzzyWatches::Key& key) {
+  return *config::Key::Make(key.namespace_id, key.group, key.name);
+}
+
+FuzzyWatches::Subject WatchableConfigs(const config::Centre& centre) {
+  const auto parse = [](std::string_view text) -> std::optional<FuzzyWatches::Key> {
+    const std::vector<std::string_view> parts = Split(text, '+');
+    if (parts.size() != 3) return std::nullopt;
+    const Result<config::Key> key = config::Key::Make(parts[2], parts[1], parts[0]);
+    return key.ok() ? std::optional(Watched(*key)) : std::nullopt;
+  };
+  const auto list = [&centre](std::string_view namespace_id) -> Result<std::vector<FuzzyWatches::Key>> {
+    KNACOS_ASSIGN_OR_RETURN(const auto entries, centre.Search({.namespace_id = namespace_id}));
+    std::vector<FuzzyWatches::Key> keys;
+    for (const config::EntryPtr& entry : entries) keys.push_back(Watched(entry->key));
+    return keys;
+  };
+  const auto exists = [&centre](const FuzzyWatches::Key& key) {
+    const config::EntryPtr entry = centre.cache().Find(Unwatched(key));
+    return entry && (entry->formal || !entry->unreadable.ok());
+  };
+  return {.kind = auth::Resource::Kind::kConfig,
+          .module = "config",
+          .request_type = "ConfigFuzzyWatchRequest",
+          .response_type = "ConfigFuzzyWatchResponse",
+          .sync_type = "ConfigFuzzyWatchSyncRequest",
+          .change_type = "ConfigFuzzyWatchChangeNotifyRequest",
+          .key_field = "groupKey",
+          .change_field = "changeType",
+          .added = "ADD_CONFIG",
+          .created = "CONFIG_CHANGED",
+          .deleted = "DELETE_CONFIG",
+          .spell = [](const FuzzyWatches::Key& key) { return GroupKey(Unwatched(key)); },
+          .parse = parse,
+          .list = list,
+          .exists = exists};
+}
+
+}  // namespace
 
 struct ConfigApi::Parts {
   Traffic traffic;
@@ -21,9 +71,10 @@ struct ConfigApi::Parts {
 ConfigApi::ConfigApi(const Core& core, size_t max_long_polls, HttpRouter& http, RpcRouter& rpc)
     : parts_(new Parts{.long_polls{core.centre, max_long_polls, http},
                        .rpc_listeners{core.centre, rpc},
-                       .fuzzy_watches{core.centre, rpc}}) {
+                       .fuzzy_watches{WatchableConfigs(core.centre), rpc}}) {
   config::Centre& centre = core.centre;
   Parts& parts = *parts_;
+  centre.OnCreatedOrDeleted([&parts](const config::Key& key) { parts.fuzzy_watches.OnCreatedOrDeleted(Watched(key)); });
   AddContentRoutes(centre, parts.traffic, http);
   AddCatalogueRoutes(centre, http);
   AddHistoryRoutes(centre, http);
