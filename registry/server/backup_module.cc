@@ -61,7 +61,7 @@ Result<std::string> ReadStandardInput() {
 Result<std::string> RunRestore(Store& target, const std::string& file) {
   KNACOS_ASSIGN_OR_RETURN(const std::string text, file == kStandardStream ? ReadStandardInput() : ReadFile(file));
   KNACOS_ASSIGN_OR_RETURN(const store::RestoreCounts counts, store::Restore(target, text));
-  return fmt::format("created {} records, replaced {}, found {} unchanged, and added {} history entries",
+  return fmt::format("created {} records, replaced {}, left {} as they were, and added {} history entries",
                      counts.created, counts.replaced, counts.unchanged, counts.history_entries);
 }
 

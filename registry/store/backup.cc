@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <ranges>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "common/crypto.h"
@@ -81,27 +82,43 @@ Result<SavedRecord> ParseRecord(json line) {
   return saved;
 }
 
-// Takes a backup's lines in turn. Add() throws what the JSON library throws.
+using SavedVisitor = std::function<Status(const SavedRecord&)>;
+
+// Takes a backup's lines in turn, and holds one record at a time.
 class BackupParser {
  public:
+  explicit BackupParser(const SavedVisitor& visit) : visit_(visit) {}
+
+  Status Parse(std::string_view text) {
+    size_t number = 0;
+    for (const std::string_view line : Split(text, '\n')) {
+      ++number;
+      if (Trim(line).empty()) continue;
+      Status status;
+      try {
+        status = Add(line);
+      } catch (const json::exception&) {  // Its text could quote a secret.
+        status = Status::Invalid("it is damaged or cut short");
+      }
+      if (!status.ok()) return Status(status.code(), fmt::format("line {}: {}", number, status.message()));
+    }
+    return ended_ ? Status() : Status::Invalid("the backup is cut short: its last line is missing");
+  }
+
+ private:
   Status Add(std::string_view text) {
     json line = json::parse(text, nullptr, /*allow_exceptions=*/begun_);
     if (!std::exchange(begun_, true)) return CheckHeader(line);
     if (ended_) return Status::Invalid("there is more after the backup's last line");
     if (line.contains("records")) {
       ended_ = true;
-      return line["records"] == records_.size() ? Status() : Status::Invalid("records are missing before it");
+      return line["records"] == records_ ? Status() : Status::Invalid("records are missing before it");
     }
-    KNACOS_ASSIGN_OR_RETURN(records_.emplace_back(), ParseRecord(std::move(line)));
-    return {};
+    ++records_;
+    KNACOS_ASSIGN_OR_RETURN(const SavedRecord saved, ParseRecord(std::move(line)));
+    return visit_(saved);
   }
 
-  Result<std::vector<SavedRecord>> Finish() && {
-    if (!ended_) return Status::Invalid("the backup is cut short: its last line is missing");
-    return std::move(records_);
-  }
-
- private:
   static Status CheckHeader(const json& line) {
     if (!line.contains("knacosBackup")) return Status::Invalid("this is not a Knacos backup in UTF-8");
     const int format = line["knacosBackup"];
@@ -111,27 +128,11 @@ class BackupParser {
                     kBackupFormat));
   }
 
+  const SavedVisitor& visit_;
   bool begun_ = false;
   bool ended_ = false;
-  std::vector<SavedRecord> records_;
+  size_t records_ = 0;
 };
-
-Result<std::vector<SavedRecord>> ParseBackup(std::string_view text) {
-  BackupParser parser;
-  size_t number = 0;
-  for (const std::string_view line : Split(text, '\n')) {
-    ++number;
-    if (Trim(line).empty()) continue;
-    Status status;
-    try {
-      status = parser.Add(line);
-    } catch (const json::exception&) {  // Its text could quote a secret.
-      status = Status::Invalid("it is damaged or cut short");
-    }
-    if (!status.ok()) return Status(status.code(), fmt::format("line {}: {}", number, status.message()));
-  }
-  return std::move(parser).Finish();
-}
 
 Status CheckFits(const SavedRecord& saved, const StoreLimits& limits) {
   size_t largest = saved.content.value ? saved.content.value->size() : 0;
@@ -148,7 +149,9 @@ Status RestoreRecord(Store& store, const SavedRecord& saved, RestoreCounts& coun
   const std::vector<HistoryEntry>& history = saved.content.history;
   const auto newest_held =
       std::ranges::find_first_of(history | std::views::reverse, held, {}, &HistoryEntry::id, &HistoryEntry::id);
-  const RecordChange change{.value = saved.content.value ? saved.content.value : current.value,
+  // Replacing a user would bring back an old password, and lock out whoever holds the target's own Secrets.
+  const bool keep = !saved.content.value || (saved.key.kind == RecordKind::kUser && current.value);
+  const RecordChange change{.value = keep ? current.value : saved.content.value,
                             .history = {newest_held.base(), history.end()}};
   if (change.value != current.value || !change.history.empty()) {
     KNACOS_RETURN_IF_ERROR(store.Commit(saved.key, current.version, change));
@@ -183,24 +186,20 @@ Result<BackupCounts> Backup(Store& store, const std::function<Status(std::string
 }
 
 Result<RestoreCounts> Restore(Store& store, std::string_view text) {
-  const auto untouched = [](const Status& failure) {
-    return Status(failure.code(), "nothing was restored: " + failure.message());
-  };
-  const Result<std::vector<SavedRecord>> records = ParseBackup(text);
-  if (!records.ok()) return untouched(records.status());
-  const StoreLimits limits = store.limits();
-  for (const SavedRecord& saved : *records) {
-    if (const Status fits = CheckFits(saved, limits); !fits.ok()) return untouched(fits);
+  const SavedVisitor check = [limits = store.limits()](const SavedRecord& saved) { return CheckFits(saved, limits); };
+  if (const Status status = BackupParser(check).Parse(text); !status.ok()) {
+    return Status(status.code(), "nothing was restored: " + status.message());
   }
   RestoreCounts counts;
-  for (const SavedRecord& saved : *records) {
+  const SavedVisitor restore = [&](const SavedRecord& saved) {
     Status status = RestoreRecord(store, saved, counts);
     for (int attempt = 1; attempt < kRestoreAttempts && status.code() == Status::Code::kConflict; ++attempt) {
       status = RestoreRecord(store, saved, counts);
     }
-    if (status.ok()) continue;
-    return Status(status.code(), fmt::format("the restore stopped at {} {}, and is safe to run again: {}",
-                                             RecordKindName(saved.key.kind), saved.key.name, status.message()));
+    return status;
+  };
+  if (const Status status = BackupParser(restore).Parse(text); !status.ok()) {
+    return Status(status.code(), "the restore stopped, and is safe to run again: " + status.message());
   }
   return counts;
 }

@@ -25,8 +25,8 @@ struct RestoreCounts {
   size_t history_entries = 0;
 };
 
-// Checks the whole file, then gives each of its records the saved value and history. It deletes nothing, and is safe to
-// repeat. Running members learn of it from the change feed.
+// Checks the whole file, then gives each of its records the saved value and history. It deletes nothing, leaves users
+// that exist as they are, and is safe to repeat. Running members learn of it from the change feed.
 Result<RestoreCounts> Restore(Store& store, std::string_view text);
 
 }  // namespace knacos::store

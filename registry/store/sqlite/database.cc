@@ -14,7 +14,10 @@ namespace {
 int WaitForLock(void* /*unused*/, int attempts) {
   constexpr Duration kPause = 500us;
   constexpr Duration kLimit = 2s;
-  if (attempts * kPause >= kLimit) return 0;
+  thread_local MonoTime give_up;
+  const MonoTime now = SystemClock().Now();
+  if (attempts == 0) give_up = now + kLimit;
+  if (now >= give_up) return 0;
   std::this_thread::sleep_for(kPause);
   return 1;
 }

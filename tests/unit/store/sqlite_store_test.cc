@@ -120,6 +120,12 @@ TEST_F(BackupTest, RepeatingARestoreAddsNothingAndDeletesNothing) {
   EXPECT_EQ(target_->Read({RecordKind::kConfig, "public/G/deleted"})->value, "made again");
 }
 
+TEST_F(BackupTest, AUserThatExistsKeepsItsPassword) {
+  Overwrite(*target_, {RecordKind::kUser, "安"}, {.value = "newer hash"});
+  EXPECT_THAT(*Restore(*target_, text_), FieldsAre(1, 0, 1, 3));
+  EXPECT_EQ(target_->Read({RecordKind::kUser, "安"})->value, "newer hash");
+}
+
 TEST_F(BackupTest, ReadsAFileThatWasSavedOnWindows) {
   std::string saved = "\xEF\xBB\xBF";
   for (const char c : text_ + "\n") saved += c == '\n' ? "\r\n" : std::string(1, c);
