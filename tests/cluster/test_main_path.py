@@ -111,16 +111,19 @@ def test_an_annotated_pod_is_an_instance_while_it_is_ready(cluster):
 
 @pytest.fixture
 def query_prometheus(cluster, operator, tmp_path):
-    """Starts a real Prometheus that finds the members and the operator through Kubernetes, as a user's would."""
+    """Starts Debian's Prometheus, which is built without Kubernetes discovery, on the pods' `metrics` ports."""
 
-    def job(name, namespace):
-        discovery = {"role": "pod", "kubeconfig_file": str(kubeconfig), "namespaces": {"names": [namespace.name]}}
-        keep = {"action": "keep", "source_labels": ["__meta_kubernetes_pod_container_port_name"], "regex": "metrics"}
-        return {"job_name": name, "kubernetes_sd_configs": [discovery], "relabel_configs": [keep]}
+    def job(name, pods):
+        targets = [
+            f"{pod['status']['podIP']}:{port['containerPort']}"
+            for pod in filter(is_ready, pods)
+            for port in pod["spec"]["containers"][0]["ports"]
+            if port["name"] == "metrics"
+        ]
+        return {"job_name": name, "static_configs": [{"targets": targets}]}
 
-    kubeconfig, settings, log_file = tmp_path / "kubeconfig", tmp_path / "prometheus.yaml", tmp_path / "prometheus.log"
-    kubeconfig.write_text(operator("config", "view", "--raw"))
-    jobs = [job("members", cluster.namespace), job("operator", operator)]
+    settings, log_file = tmp_path / "prometheus.yaml", tmp_path / "prometheus.log"
+    jobs = [job("members", cluster.pods()), job("operator", operator.items("pods"))]
     settings.write_text(json.dumps({"global": {"scrape_interval": "2s"}, "scrape_configs": jobs}))
     api = Http(f"127.0.0.1:{free_port('127.0.0.1')}", context="/api/v1")
     flags = [f"--config.file={settings}", f"--storage.tsdb.path={tmp_path}", f"--web.listen-address={api.address}"]
