@@ -1,0 +1,168 @@
+"""The Kubernetes store on a real API server.
+
+The member here is a local process that reaches the API server through a relay, so that the API server can be away
+for it alone.
+"""
+
+import json
+import os
+import secrets
+import select
+import socket
+import socketserver
+import subprocess
+import threading
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+import pytest
+
+from harness import ROOT, Config, Service, eventually, failed, instance, program, succeeded, throughout
+
+MIB = 1 << 20
+HEADS = "knacos.io/record=head"
+
+
+class Relay(socketserver.ThreadingTCPServer):
+    """Forwards TCP connections to `target` while `open` is set, and drops them while it is not."""
+
+    daemon_threads = True
+
+    def __init__(self, target):
+        super().__init__(("127.0.0.1", 0), socketserver.BaseRequestHandler)
+        self.target = target
+        self.open = True
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def finish_request(self, request, client_address):
+        with suppress(OSError), socket.create_connection(self.target) as upstream:
+            other = {request: upstream, upstream: request}
+            while self.open:
+                for source in select.select(other, [], [], 0.1)[0]:
+                    if not (self.open and (data := source.recv(MIB))):
+                        return
+                    other[source].sendall(data)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def definition(kubectl):
+    kubectl("apply", "--server-side", "--force-conflicts", "-f", ROOT / "crds/nacosrecords.yaml")
+    kubectl("wait", "--for", "condition=Established", "crd/nacosrecords.knacos.io")
+
+
+@pytest.fixture
+def relay(kubectl, tmp_path):
+    """Also writes the kubeconfig that leads through it."""
+    config = json.loads(kubectl("config", "view", "--minify", "--raw", "-o", "json"))
+    cluster = config["clusters"][0]["cluster"]
+    server = urlsplit(cluster["server"])
+    with Relay((server.hostname, server.port)) as relay:
+        cluster |= {
+            "server": f"https://127.0.0.1:{relay.server_address[1]}",
+            "tls-server-name": "kubernetes.default.svc",
+        }
+        (tmp_path / "kubeconfig").write_text(json.dumps(config))
+        yield relay
+        relay.open = False
+        relay.shutdown()
+
+
+@pytest.fixture
+def member(start_members, namespace, relay, tmp_path):
+    settings = {"STORE": "kubernetes", "STORE_KEY": secrets.token_hex(32), "TOKEN_KEY": secrets.token_hex(32)}
+    settings |= {"CLUSTER": "demo", "POD_NAMESPACE": namespace.name, "POD_NAME": "demo-0"}
+    env = {f"KNACOS_{name}": value for name, value in settings.items()} | {"KUBECONFIG": str(tmp_path / "kubeconfig")}
+    return start_members(auth="on", env=env)[0]
+
+
+def publish(member, config, content):
+    return member.http.call("POST", "/v1/cs/configs", **config.key, content=content)
+
+
+def read(member, config):
+    return member.http.call("GET", "/v1/cs/configs", **config.key)
+
+
+def new_head(namespace, write):
+    """Returns the one head that `write` creates."""
+    before = {head["metadata"]["name"] for head in namespace.items("nacosrecords", HEADS)}
+    assert write()[0] == 200
+    [head] = [head for head in namespace.items("nacosrecords", HEADS) if head["metadata"]["name"] not in before]
+    return head["metadata"]["name"]
+
+
+def test_the_store_keeps_the_contract_and_its_limits(namespace):
+    env = os.environ | {"KNACOS_TEST_NAMESPACE": namespace.name}
+    subprocess.run([program("kubernetes_store_live_test")], env=env, timeout=500, check=True)
+
+
+def test_a_config_at_the_limit_is_sealed_and_outlives_the_member(member, namespace):
+    config, content = Config("orders.yaml"), "hunter2-" * (MIB // 8)
+    assert publish(member, config, content)[0] == 200
+    status, refusal = publish(member, config, content + "x")
+    assert status >= 400 and str(MIB) in refusal and "--kubernetes-max-config-size" in refusal
+
+    records = namespace.items("nacosrecords", "knacos.io/cluster=demo")
+    assert "orders" not in json.dumps(records)
+    assert not any("ownerReferences" in record["metadata"] for record in records)
+    member.kill()
+    member.start()
+    assert read(member, config) == (200, content)
+
+
+def test_while_the_api_server_is_away_naming_and_reads_go_on_and_writes_say_why_not(member, relay):
+    config, service = Config(), Service()
+    client = member.connect()
+    config.store(client, "before")
+
+    relay.open = False
+    status, refusal = eventually(lambda: publish(member, config, "before"), lambda answer: answer[0] != 200)
+    assert status == 503 and "Kubernetes store is unavailable" in refusal
+    service.subscribe(client)
+    succeeded(service.register(member.connect(), instance(1)), "InstanceResponse")
+    service.wait_pushed(client, [1], timeout=60)
+    assert member.anonymous.login("nacos", member.password)
+    throughout(3, lambda: read(member, config) == (200, "before") and member.ready())
+    failed(config.remove(client))
+
+    relay.open = True
+    eventually(lambda: publish(member, config, "after")[0] == 200)
+    assert read(member, config) == (200, "after")
+
+
+def test_a_member_that_starts_during_the_outage_never_says_not_found_and_recovers(member, relay):
+    config = Config()
+    assert publish(member, config, "kept")[0] == 200
+    member.kill()
+    relay.open = False
+    member.start(wait=False)
+
+    def status():
+        with suppress(ConnectionError):
+            return read(member, config)[0]
+
+    throughout(4, status, lambda answer: answer in (None, 503))
+    relay.open = True
+    assert eventually(status, lambda answer: answer not in (None, 503), 60) == 200
+    assert read(member, config) == (200, "kept")
+
+
+def test_a_record_that_vanishes_is_still_served_and_raises_an_alarm(member, namespace):
+    config = Config()
+    namespace("delete", "nacosrecord", new_head(namespace, lambda: publish(member, config, "precious")))
+    eventually(lambda: member.metrics()["knacos_store_vanished_records"] == 1)
+    assert read(member, config) == (200, "precious")
+
+    assert publish(member, config, "precious")[0] == 200
+    eventually(lambda: member.metrics()["knacos_store_vanished_records"] == 0)
+    member.kill()
+    member.start()
+    assert read(member, config) == (200, "precious")
+
+
+def test_a_member_names_the_newer_format_that_it_cannot_read(member, namespace):
+    name = new_head(namespace, lambda: publish(member, Config(), "x"))
+    member.kill()
+    namespace.patch("nacosrecord", name, {"spec": {"format": 2}})
+    member.start(wait=False)
+    eventually(lambda: f"{name}: it is in format 2" in member.log)
