@@ -32,7 +32,8 @@ def check_sample(member: Endpoint) -> None:
     detail = http.json("GET", CONFIGS, show="all", **SAMPLE.key)
     described = [detail[name] for name in ("content", "type", "appName", "desc", "configTags")]
     assert described == [SAMPLE_CONTENT, "yaml", "shop", "订单", "red,blue"]
-    assert http.send("GET", CONFIGS, query=SAMPLE.key, headers={"X-Forwarded-For": "10.0.0.1"})["text"] == "beta"
+    with member.connect(client_ip="10.0.0.1") as chosen:
+        assert SAMPLE.query(chosen).body.get("content") == "beta"
     assert http.ok("GET", CONFIGS, **SAMPLE.key, tag="blue") == "tagged"
     assert history(member, SAMPLE) == [("I", "tagged"), ("I", "beta"), ("U", "timeout: 3s\n"), ("I", "timeout: 3s\n")]
     assert read(member, Config("deleted")) is None

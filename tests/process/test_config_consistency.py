@@ -176,6 +176,19 @@ def test_a_change_is_traced_under_one_id_and_a_dead_member_s_notice_is_retried(s
     assert read(members[2], config) == "while it is down"
 
 
+def test_a_member_with_no_link_is_notified_over_http(start_members):
+    """Only the sender lists the others, so they send it no heartbeats and it never counts them as linked."""
+    (sender, receiver, third), config = start_members(3, start=False), Config()
+    sender.start()
+    for member in (receiver, third):
+        member.flags[member.flags.index("--members") + 1] = f"{receiver.address},{third.address}"
+        member.start()
+    publish(sender, config, "by HTTP")
+    eventually(lambda: receiver.metrics()["knacos_fanout_received_total"] >= 1)
+    assert sender.metrics().value("knacos_fanout_sent_total", path="link") == 0
+    eventually(lambda: read(receiver, config) == "by HTTP")
+
+
 def test_a_member_that_stops_answers_the_polls_that_it_holds(start_members):
     [member] = start_members()
     with ThreadPoolExecutor(1) as pool:

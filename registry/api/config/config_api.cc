@@ -33,7 +33,9 @@ FuzzyWatches::Subject WatchableConfigs(const config::Centre& centre) {
     return key.ok() ? std::optional(Watched(*key)) : std::nullopt;
   };
   const auto list = [&centre](std::string_view namespace_id) -> Result<std::vector<FuzzyWatches::Key>> {
-    KNACOS_ASSIGN_OR_RETURN(const auto entries, centre.Search({.namespace_id = namespace_id}));
+    KNACOS_RETURN_IF_ERROR(centre.Loaded());
+    const auto entries =
+        centre.cache().Collect([&](const config::Entry& entry) { return entry.key.namespace_id() == namespace_id; });
     std::vector<FuzzyWatches::Key> keys;
     for (const config::EntryPtr& entry : entries) keys.push_back(Watched(entry->key));
     return keys;
