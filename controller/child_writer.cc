@@ -67,7 +67,7 @@ Result<Json> ChildWriter::Write(const Resource& resource, const Json& live, cons
   return context_.client.Apply(resource, body, context_.call);
 }
 
-Status ChildWriter::Ensure(const Resource& resource, const Json& built) {
+Status ChildWriter::Ensure(const Resource& resource, const Json& built, std::string* uid) {
   const Json desired = Stamped(built);
   const ObjectKey key = kube::KeyOf(desired);
   const std::string title = Title(resource, key);
@@ -75,9 +75,13 @@ Status ChildWriter::Ensure(const Resource& resource, const Json& built) {
   const auto is_right = [&](const Json& live) {
     return !live.is_null() && (!HasDrifted(live, desired) || settled == StampOf(desired) + Fingerprint(live));
   };
-  if (const auto cached = context_.caches.Find(resource, key); cached && is_right(*cached)) return {};
+  const auto found = [uid](const Json& object) {
+    if (uid != nullptr) *uid = TextField(object, {"metadata", "uid"});
+    return Status();
+  };
+  if (const auto cached = context_.caches.Find(resource, key); cached && is_right(*cached)) return found(*cached);
   KNACOS_ASSIGN_OR_RETURN(const Json live, ReadOwn(resource, key));
-  if (is_right(live)) return {};
+  if (is_right(live)) return found(live);
 
   const Result<Json> written = Write(resource, live, desired);
   if (!written.ok()) {
@@ -94,7 +98,7 @@ Status ChildWriter::Ensure(const Resource& resource, const Json& built) {
   } else if (resource.kind != kStatefulSets.kind) {  // Its changes are told as scaling and rollouts.
     Announce("Updated", fmt::format("Updated the {}.", title));
   }
-  return {};
+  return found(*written);
 }
 
 Status ChildWriter::Remove(const Resource& resource, const ObjectKey& key) {

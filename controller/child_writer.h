@@ -32,7 +32,8 @@ class ChildWriter {
   ChildWriter(const Context& context, const Cluster& cluster, ClusterMemory& memory)
       : context_(context), cluster_(cluster), memory_(memory) {}
 
-  Status Ensure(const Resource& resource, const Json& built);
+  // Sets `uid`, if given, to that of the object.
+  Status Ensure(const Resource& resource, const Json& built, std::string* uid = nullptr);
 
   // Makes or mends a generated Secret. Checks one that the user supplies, and fails with kMissing if it will not do.
   Status EnsureSecret(const SecretRef& ref);

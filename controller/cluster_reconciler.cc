@@ -28,11 +28,12 @@ class Pass {
     if (cluster_.deleting) return Finalize();
     KNACOS_RETURN_IF_ERROR(SetFinalizer(cluster_.delete_data));
     Observe();
-    if (const Status valid = Validate(cluster_); !valid.ok()) {
-      findings_.problems.push_back({"InvalidSpec", valid.message()});
-    } else if (!cluster_.paused) {
-      Apply();
-    }
+    const Status valid = Validate(cluster_);
+    if (!valid.ok()) findings_.problems.push_back({"InvalidSpec", valid.message()});
+    const bool act = valid.ok() && !cluster_.paused;
+    const bool can_run = act && ApplySurroundings();
+    Plan();
+    if (can_run) Check(ApplyStatefulSet());
     // Without an answer from the API server, what we would report is guesswork.
     KNACOS_RETURN_IF_ERROR(transient_failure_);
     KNACOS_RETURN_IF_ERROR(Report());
@@ -43,12 +44,12 @@ class Pass {
  private:
   void Observe() {
     Fleet& fleet = findings_.fleet;
-    fleet = {.wanted = cluster_.replicas,
-             .template_hash = TemplateHash(BuildPodTemplate(cluster_)),
-             .members = context_.caches.MembersOf(cluster_.key),
-             .now = context_.clock.Wall()};
-    if (const auto set = context_.caches.Find(kStatefulSets, cluster_.key)) fleet.set = ReadLiveSet(*set);
-    findings_.plan = PlanRollout(fleet);
+    fleet = {
+        .wanted = cluster_.replicas, .members = context_.caches.MembersOf(cluster_.key), .now = context_.clock.Wall()};
+    if (const auto set = context_.caches.Find(kStatefulSets, cluster_.key)) {
+      fleet.set = ReadLiveSet(*set);
+      account_uid_ = TextField(*set, {"spec", "template", "metadata", "annotations", kAccountUidAnnotation});
+    }
     if (cluster_.service_type != "ClusterIP") {
       findings_.node_port = static_cast<int>(IntField(cluster_.status(), {"nodePort"}));
     }
@@ -59,20 +60,26 @@ class Pass {
     }
   }
 
-  void Apply() {
+  void Plan() {
+    findings_.fleet.template_hash = TemplateHash(BuildPodTemplate(cluster_, account_uid_));
+    findings_.plan = PlanRollout(findings_.fleet);
+  }
+
+  // Every child but the StatefulSet. Returns whether members have what they need to run.
+  bool ApplySurroundings() {
     bool can_run = true;
     for (const SecretRef& secret : cluster_.secrets) can_run = Check(children_.EnsureSecret(secret)) && can_run;
     // In this order, so that members never run as another's account and we never bind another's Role.
-    const bool has_account = Check(children_.Ensure(kServiceAccounts, BuildServiceAccount(cluster_)));
+    const bool has_account = Check(children_.Ensure(kServiceAccounts, BuildServiceAccount(cluster_), &account_uid_));
     can_run = has_account && Check(children_.Ensure(kRoles, BuildMemberRole(cluster_))) &&
               Check(children_.Ensure(kRoleBindings, BuildMemberRoleBinding(cluster_))) && can_run;
     Check(ApplyGrants(has_account));
     Check(ApplyNetworkPolicy());
     Check(children_.Ensure(kServices, BuildPeerService(cluster_)));
     Check(ApplyClientService());
-    if (can_run) Check(ApplyStatefulSet());
     Check(children_.Ensure(kDisruptionBudgets, BuildDisruptionBudget(cluster_)));
     Check(ApplyServiceMonitor());
+    return can_run;
   }
 
   // Sorts a failure into one for the user to mend and one that a retry will.
@@ -107,7 +114,7 @@ class Pass {
   Status ApplyStatefulSet() {
     const Fleet& fleet = findings_.fleet;
     const RolloutPlan& plan = findings_.plan;
-    KNACOS_RETURN_IF_ERROR(children_.Ensure(kStatefulSets, BuildStatefulSet(cluster_, plan)));
+    KNACOS_RETURN_IF_ERROR(children_.Ensure(kStatefulSets, BuildStatefulSet(cluster_, account_uid_, plan)));
     for (const Member& member : plan.replace) {
       const ObjectKey pod{cluster_.key.ns, member.name};
       const Status deleted = context_.client.Delete(kube::kPods, pod, {.uid = member.uid}, context_.call);
@@ -262,6 +269,7 @@ class Pass {
   ClusterMemory& memory_;
   ChildWriter children_;
   Findings findings_;
+  std::string account_uid_;
   Status transient_failure_;
   Status refusal_;  // A write that the server refused, which is retried with back-off and not at every look.
 };

@@ -37,6 +37,7 @@ inline constexpr const char* kClusterLabel = "knacos.io/cluster";
 inline constexpr const char* kClusterNamespaceLabel = "knacos.io/cluster-namespace";
 inline constexpr const char* kConsentLabel = "knacos.io/watched-by";
 inline constexpr const char* kTemplateHashAnnotation = "knacos.io/template-hash";
+inline constexpr const char* kAccountUidAnnotation = "knacos.io/account-uid";
 inline constexpr const char* kDesiredHashAnnotation = "knacos.io/desired-hash";
 inline constexpr const char* kDeleteDataFinalizer = "knacos.io/delete-data";
 inline constexpr const char* kConfigFinalizer = "knacos.io/release-config";

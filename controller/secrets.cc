@@ -66,7 +66,7 @@ Status CheckSecret(SecretUse use, const SecretData& data) {
 }
 
 Result<SecretData> PlanSecret(SecretUse use, const SecretData& live, const SecretData& remembered, WallMillis now) {
-  const bool live_is_good = CheckSecret(use, live).ok();
+  const bool live_is_good = (!live.empty() && live == remembered) || CheckSecret(use, live).ok();
   const bool restore = !live_is_good && CheckSecret(use, remembered).ok();
   SecretData data = restore ? remembered : live;
   if (use == SecretUse::kPeerTls) {

@@ -159,13 +159,14 @@ std::string DescribeFault(const Json& pod, const std::string& image) {
 
 }  // namespace
 
-Json BuildPodTemplate(const Cluster& cluster) {
+Json BuildPodTemplate(const Cluster& cluster, const std::string& account_uid) {
   Json pod;
   Json& metadata = pod["metadata"];
   metadata["labels"] = MemberLabels(cluster);
   metadata["labels"][kManagedByLabel] = kProgram;
   for (const auto& [name, value] : Field(cluster.spec(), {"podLabels"}).items()) metadata["labels"][name] = value;
   metadata["annotations"] = Field(cluster.spec(), {"podAnnotations"});
+  metadata["annotations"][kAccountUidAnnotation] = account_uid;
   pod["spec"] = PodSpec(cluster);
   const std::string hash = Hex(Sha256(kube::ToText(pod)).substr(0, 8));
   metadata["annotations"][kTemplateHashAnnotation] = hash;
@@ -176,14 +177,14 @@ const std::string& TemplateHash(const Json& template_or_pod) {
   return TextField(template_or_pod, {"metadata", "annotations", kTemplateHashAnnotation});
 }
 
-Json BuildStatefulSet(const Cluster& cluster, const RolloutPlan& plan) {
+Json BuildStatefulSet(const Cluster& cluster, const std::string& account_uid, const RolloutPlan& plan) {
   Json set = NewChild(cluster, kStatefulSets, cluster.key);
   Json& spec = set["spec"];
   spec["replicas"] = plan.replicas;
   spec["serviceName"] = PeerServiceName(cluster);
   spec["podManagementPolicy"] = "Parallel";
   spec["selector"]["matchLabels"] = MemberLabels(cluster);
-  spec["template"] = BuildPodTemplate(cluster);
+  spec["template"] = BuildPodTemplate(cluster, account_uid);
   spec["updateStrategy"]["type"] = plan.on_delete ? "OnDelete" : "RollingUpdate";
   if (!plan.on_delete) spec["updateStrategy"]["rollingUpdate"]["partition"] = plan.partition;
   return set;

@@ -58,10 +58,10 @@ TEST(ClusterTest, ValidationNamesTheField) {
 }
 
 TEST(PodTemplateTest, ChangesOnlyWithWhatMembersRunOn) {
-  const std::string plain = TemplateHash(BuildPodTemplate(Demo()));
+  const std::string plain = TemplateHash(BuildPodTemplate(Demo(), "account"));
   for (const char* spec : {R"({"replicas": 9})", R"({"podSources": [{"namespace": "x"}]})", R"({"paused": true})",
                            R"({"service": {"type": "NodePort"}})", R"({"deletionPolicy": "Delete"})"}) {
-    EXPECT_EQ(TemplateHash(BuildPodTemplate(Demo(spec))), plain) << spec;
+    EXPECT_EQ(TemplateHash(BuildPodTemplate(Demo(spec), "account")), plain) << spec;
   }
   for (const char* spec :
        {R"({"image": "x"})", R"({"imagePullPolicy": "Never"})", R"({"imagePullSecrets": [{"name": "x"}]})",
@@ -71,12 +71,12 @@ TEST(PodTemplateTest, ChangesOnlyWithWhatMembersRunOn) {
         R"({"podAnnotations": {"a": "b"}})", R"({"podSecurityContext": {"runAsNonRoot": true}})",
         R"({"env": [{"name": "TZ"}]})", R"({"tls": {"secret": "x"}})", R"({"auth": {"enabled": false}})",
         R"({"auth": {"adminSecret": "x"}})", R"({"storage": {"keySecret": "x"}})"}) {
-    EXPECT_NE(TemplateHash(BuildPodTemplate(Demo(spec))), plain) << spec;
+    EXPECT_NE(TemplateHash(BuildPodTemplate(Demo(spec), "account")), plain) << spec;
   }
 }
 
 TEST(PodTemplateTest, SettingsStayTextAndTheCaKeyStaysOut) {
-  const Json pod = BuildPodTemplate(Demo(R"j({"settings": {"threads": 2, "note": "$(HOME) x"}})j"));
+  const Json pod = BuildPodTemplate(Demo(R"j({"settings": {"threads": 2, "note": "$(HOME) x"}})j"), "account");
   EXPECT_EQ(At(pod, "/spec/containers/0/args"), Parse(R"j(["--note=$$(HOME) x", "--threads=2"])j"));
   EXPECT_THAT(pod.dump(),
               AllOf(HasSubstr("ca.crt"), Not(HasSubstr("ca.key")), HasSubstr("topology.kubernetes.io/zone")));
