@@ -141,8 +141,8 @@ def test_prometheus_scrapes_the_members_and_the_operator(cluster, query_promethe
         for expression in [
             'count(up{job="members"} == 1) == 3',
             'min(up{job="operator"}) == 1',
-            'sum(knacos_requests_total{operation="InstanceRequest"}) > 0',
-            'histogram_quantile(0.99, knacos_request_duration_seconds_bucket{operation="ConfigPublishRequest"}) > 0',
+            'sum(knacos_requests_total{operation="register"}) > 0',
+            'histogram_quantile(0.99, knacos_request_duration_seconds_bucket{operation="config_publish"}) > 0',
             "sum(knacos_connections) > 0",
             "count(sum by (instance) (knacos_instances) > 0) == 3",
             "count(knacos_services > 0) == 3",
