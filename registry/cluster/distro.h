@@ -16,7 +16,7 @@ struct DistroActivity {
   int64_t verify_mismatches = 0;
   int64_t repairs = 0;  // Registrations that a peer was found to lack.
   int64_t overflows = 0;
-  int64_t loads_requested = 0;
+  int64_t loads_received = 0;
   int64_t loads_served = 0;
   std::vector<Duration> sync_times;
 };

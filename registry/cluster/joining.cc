@@ -5,6 +5,7 @@
 namespace knacos::cluster {
 namespace {
 
+constexpr Duration kLoadRepeat = 250ms;
 constexpr Duration kLoadSilence = 3s;
 
 }  // namespace
@@ -13,7 +14,10 @@ std::optional<Outgoing> Joining::Step() {
   if (done_ || !membership_.is_listed()) return std::nullopt;
   const MonoTime now = clock_.Now();
   const Membership::Peer* donor = membership_.Find(donor_);
-  if (donor != nullptr && donor->linked && now - progress_at_ < kLoadSilence) return std::nullopt;
+  if (donor != nullptr && donor->linked && now - progress_at_ < kLoadSilence) {
+    // The request may have been lost. A donor that has it ignores the repeat.
+    return now - progress_at_ < kLoadRepeat ? std::nullopt : std::optional(Outgoing{donor_, LoadRequest{load_id_}});
+  }
 
   std::vector<std::string> candidates;
   for (const auto& [name, peer] : membership_.peers()) {

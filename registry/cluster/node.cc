@@ -98,14 +98,14 @@ void Node::Refresh() {
   if (!membership_.AccountsForAll()) unaccounted_at_ = clock_.Now();
   origins_.Refresh();
   std::optional<Outgoing> load_request = joining_.Step();
-  if (joining_.done() && membership_.phase() == Phase::kLoading) membership_.SetPhase(Phase::kLoaded);
+  if (joining_.done() && membership_.phase() == Phase::kLoading) {
+    membership_.SetPhase(Phase::kLoaded);
+    effects_.activity.loads_received += joining_.donor().empty() ? 0 : 1;
+  }
   RefreshColdStart();
   // The heartbeat goes first, since it is what makes a peer take our other messages.
   SendHeartbeatIfDue();
-  if (load_request) {
-    ++effects_.activity.loads_requested;
-    effects_.messages.push_back(*std::move(load_request));
-  }
+  if (load_request) effects_.messages.push_back(*std::move(load_request));
   distro_.Refresh();
 }
 

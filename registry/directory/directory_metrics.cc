@@ -79,13 +79,13 @@ DirectoryMetrics::DirectoryMetrics(Metrics& metrics, const Directory& directory)
                             {{"outcome", outcome}});
   };
   const auto loads = [&metrics](const std::string& role) {
-    return &metrics.Counter("knacos_distro_loads_total", "Loads of a joining member that were begun.",
+    return &metrics.Counter("knacos_distro_loads_total", "Loads that a donor began, or a joining member completed.",
                             {{"role", role}});
   };
   activities_ = {
       {&DistroActivity::verify_matches, verifies("match")},
       {&DistroActivity::verify_mismatches, verifies("mismatch")},
-      {&DistroActivity::loads_requested, loads("receiver")},
+      {&DistroActivity::loads_received, loads("receiver")},
       {&DistroActivity::loads_served, loads("donor")},
       {&DistroActivity::repairs,
        &metrics.Counter("knacos_distro_repairs_total", "Registrations sent because verify found a peer without them.")},

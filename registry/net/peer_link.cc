@@ -7,7 +7,7 @@
 namespace knacos::net {
 
 void PeerLink::Send(const wire::PeerFrame& frame) {
-  constexpr size_t kMaxBacklog = size_t{16} << 20;
+  constexpr size_t kMaxBacklog = 2 * kMaxPeerFrameBytes;
   if (stream_->backlog() > kMaxBacklog) {
     log::Warn("closing the link to {}, which is not reading", stream_->remote_ip());
     return stream_->Close();
