@@ -2,18 +2,25 @@
 
 #include <fmt/compile.h>
 
+#include <cmath>
+
 #include "common/json_text.h"
 
 namespace knacos::api::ns {
 namespace {
 
+// As Java writes a double, which always has a point or an exponent.
+std::string WeightJson(double weight) {
+  return weight == std::trunc(weight) ? fmt::format("{:.1f}", weight) : fmt::format("{}", weight);
+}
+
 // All but the fields that can change while the instance does not.
 std::string FixedFields(const naming::ServiceKey& service, const naming::Instance& instance) {
   const naming::BeatTimers timers = naming::BeatTimers::Of(instance.metadata);
   return fmt::format(
-      R"("instanceId":{},"ip":{},"port":{},"weight":{:#},"enabled":{},"clusterName":{},"serviceName":{},"metadata":{},)"
+      R"("instanceId":{},"ip":{},"port":{},"weight":{},"enabled":{},"clusterName":{},"serviceName":{},"metadata":{},)"
       R"("instanceHeartBeatInterval":{},"instanceHeartBeatTimeOut":{},"ipDeleteTimeout":{},"instanceIdGenerator":"simple"}})",
-      JsonString(InstanceId(service, instance)), JsonString(instance.ip), instance.port, instance.weight,
+      JsonString(InstanceId(service, instance)), JsonString(instance.ip), instance.port, WeightJson(instance.weight),
       instance.enabled, JsonString(instance.cluster), JsonString(service.Grouped()), MetadataJson(instance.metadata),
       ToMillis(timers.interval), ToMillis(timers.unhealthy_after), ToMillis(timers.remove_after));
 }
