@@ -8,7 +8,7 @@ namespace knacos::cluster {
 
 int64_t SurplusConnections(int64_t own, std::span<const int64_t> all) {
   constexpr double kTolerance = 0.15;
-  static constexpr double kSlack = 2;  // With few connections, chance alone exceeds any tolerance.
+  static constexpr double kSlack = 1;  // Connections come whole.
   constexpr int64_t kMostInARound = 500;
   const double mean = static_cast<double>(std::reduce(all.begin(), all.end())) / static_cast<double>(all.size());
   const auto is_near = [mean](int64_t count) {

@@ -13,6 +13,7 @@ namespace {
 // Longer than a move takes, so that each round sees the outcome of the last.
 constexpr Duration kBalanceRound = 7s;
 constexpr Duration kBalanceAfterJoin = 3min;
+constexpr int kFruitlessRounds = 5;
 
 // Some SDKs cannot follow a request to move, and a forwarded port leads back to the same pod.
 bool CanMove(const api::SessionInfo& info) {
@@ -44,19 +45,24 @@ void Balancer::Step() {
   });
   if (newest > newest_member_) {
     newest_member_ = newest;
-    for (const api::SessionPtr& session : rpc_.Sessions()) last_older_ = std::max(last_older_, session->info().number);
+    least_surplus_ = own;
+    rounds_left_ = own > 0 ? kFruitlessRounds : 0;  // Connections that come later had every member to choose from.
   }
   const MonoTime now = clock_.Now();
-  if (!steady || now < next_round_ || now - newest_member_ > kBalanceAfterJoin) return;
+  if (rounds_left_ == 0 || !steady || now < next_round_ || now - newest_member_ > kBalanceAfterJoin) return;
   next_round_ = now + kBalanceRound;
-  Move(cluster::SurplusConnections(own, counts));
+  const int64_t surplus = cluster::SurplusConnections(own, counts);
+  if (surplus == 0) return;
+  rounds_left_ = surplus < least_surplus_ ? kFruitlessRounds : rounds_left_ - 1;
+  least_surplus_ = std::min(least_surplus_, surplus);
+  Move(surplus);
 }
 
 void Balancer::Move(int64_t count) {
   int moved = 0;
   for (const api::SessionPtr& session : rpc_.Sessions()) {
     if (moved == count) break;
-    if (session->info().number > last_older_ || !CanMove(session->info())) continue;
+    if (!CanMove(session->info())) continue;
     session->Move("", 0);
     ++moved;
   }

@@ -10,7 +10,8 @@ class Metrics;
 namespace knacos::server {
 
 // Evens out gRPC connections after a member has joined. It relies on a Service to send a moved SDK to any member, so
-// it is for Kubernetes only. A connection is moved at most once for each member that joins. Runs on `timers`.
+// it is for Kubernetes only. It gives up when moving does not help, as when SDKs are given this pod's own address. Runs
+// on `timers`.
 class Balancer {
  public:
   Balancer(directory::Directory& directory, api::RpcRouter& rpc, Executor& timers, const Clock& clock,
@@ -24,8 +25,9 @@ class Balancer {
   api::RpcRouter& rpc_;
   const Clock& clock_;
   Metrics& metrics_;
-  MonoTime newest_member_;   // When we first heard the member that joined last.
-  uint64_t last_older_ = 0;  // Sessions up to this number were set up before it could have had them.
+  MonoTime newest_member_;     // When we first heard the member that joined last.
+  int64_t least_surplus_ = 0;  // Since then.
+  int rounds_left_ = 0;
   MonoTime next_round_;
 };
 
