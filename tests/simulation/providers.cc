@@ -1,0 +1,113 @@
+#include "tests/simulation/providers.h"
+
+#include <fmt/core.h>
+
+namespace knacos::simulation {
+
+using Kind = naming::AddressWrite::Kind;
+
+Provider& Providers::Add(const naming::ServiceKey& service, bool uses_grpc, int member) {
+  const size_t number = providers_.size();
+  Provider& provider = providers_.emplace_back(Provider{.service = service,
+                                                        .ip = fmt::format("10.0.{}.{}", number / 250, number % 250),
+                                                        .uses_grpc = uses_grpc,
+                                                        .member = member});
+  if (uses_grpc) {
+    KeepConnected(provider);
+  } else {
+    cluster_.After(cluster_.Draw(0s, 5s), [this, &provider] { Beat(provider); });
+  }
+  return provider;
+}
+
+bool Providers::IsConnected(const Provider& provider) const {
+  const cluster::Node* node = provider.member < 0 ? nullptr : cluster_.node(provider.member);
+  return node != nullptr && node->incarnation() == provider.connected_to;
+}
+
+bool Providers::FindMember(Provider& provider) {
+  if (provider.member >= 0 && cluster_.Answers(provider.member)) return true;
+  const std::vector<int> members = cluster_.Answering();
+  if (!members.empty()) provider.member = members[cluster_.Draw(0, std::ssize(members) - 1)];
+  return !members.empty();
+}
+
+// It tries every few seconds, and registers again up to 3 s after it has connected.
+void Providers::KeepConnected(Provider& provider) {
+  cluster_.After(cluster_.Draw(1s, 4s), [this, &provider] { KeepConnected(provider); });
+  if (IsConnected(provider) || !FindMember(provider)) return;
+  provider.connected_to = cluster_.node(provider.member)->incarnation();
+  provider.connection = fmt::format("{}_{}_1", ++connections_, provider.ip);
+  if (provider.state != Provider::State::kLive) return;
+  cluster_.After(cluster_.Draw(0s, 3s), [this, &provider] {
+    if (provider.state == Provider::State::kLive && !Send(provider, Kind::kRegister)) provider.connected_to = 0;
+  });
+}
+
+void Providers::Beat(Provider& provider) {
+  cluster_.After(5s, [this, &provider] { Beat(provider); });
+  if (provider.state != Provider::State::kLive || !FindMember(provider)) return;
+  const auto [taker, known] =
+      cluster_.Route(provider.member, {Kind::kLightBeat, provider.service, provider.Instance()});
+  if (!known) Send(provider, Kind::kRegister);
+}
+
+bool Providers::Send(Provider& provider, Kind kind) {
+  if (!provider.uses_grpc) {
+    if (!FindMember(provider)) return false;
+    const auto [taker, known] = cluster_.Route(provider.member, {kind, provider.service, provider.Instance()});
+    provider.taken_by = cluster_.node(taker)->incarnation();
+    return true;
+  }
+  if (!IsConnected(provider) || !cluster_.Answers(provider.member)) return false;
+  provider.taken_by = provider.connected_to;
+  cluster_.Act(provider.member, [&](cluster::Node& node) {
+    naming::ConnectionClients& clients = node.clients().connections;
+    if (kind == Kind::kDeregister) {
+      clients.Deregister(provider.connection, provider.service, naming::InstanceKey::Of(provider.Instance()));
+    } else if (const Status status = clients.Register(provider.connection, provider.service, {provider.Instance()});
+               !status.ok()) {
+      throw std::logic_error(status.message());
+    }
+  });
+  return true;
+}
+
+bool Providers::Register(Provider& provider) {
+  ++provider.generation;
+  if (!Send(provider, Kind::kRegister)) {
+    --provider.generation;
+    return false;
+  }
+  provider.state = Provider::State::kLive;
+  provider.changed_at = cluster_.now();
+  return true;
+}
+
+bool Providers::Deregister(Provider& provider) {
+  if (!Send(provider, Kind::kDeregister)) return false;
+  provider.state = Provider::State::kDeregistered;
+  provider.changed_at = cluster_.now();
+  return true;
+}
+
+bool Providers::Die(Provider& provider) {
+  if (provider.uses_grpc && IsConnected(provider)) {
+    if (!cluster_.Answers(provider.member)) return false;
+    cluster_.Act(provider.member, [&](cluster::Node& node) { node.clients().connections.Close(provider.connection); });
+    provider.connected_to = 0;
+  }
+  provider.state = Provider::State::kDied;
+  provider.changed_at = cluster_.now();
+  return true;
+}
+
+void Providers::MoveAway(int member) {
+  for (Provider& provider : providers_) {
+    if (!provider.uses_grpc || provider.member != member || !IsConnected(provider)) continue;
+    cluster_.Act(member, [&](cluster::Node& node) { node.clients().connections.Linger(provider.connection); });
+    provider.connected_to = 0;
+  }
+}
+
+}  // namespace knacos::simulation

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <deque>
+
+#include "tests/simulation/simulated_cluster.h"
+
+namespace knacos::simulation {
+
+// An application with one instance, which behaves as the Java SDK does over gRPC or over HTTP.
+struct Provider {
+  enum class State : uint8_t { kAbsent, kLive, kDeregistered, kDied };
+
+  naming::Instance Instance() const { return {.ip = ip, .port = 80, .weight = generation}; }
+
+  naming::ServiceKey service;
+  std::string ip;
+  bool uses_grpc = false;
+  State state = State::kAbsent;
+  double generation = 0;  // Rises with each registration, and shows as the weight.
+  MonoTime changed_at;
+
+  int member = -1;  // The one that it is connected to, or that it prefers.
+  naming::Incarnation connected_to = 0;
+  std::string connection;
+  naming::Incarnation taken_by = 0;  // Who took its last request.
+};
+
+class Providers {
+ public:
+  explicit Providers(SimulatedCluster& cluster) : cluster_(cluster) {}
+
+  // Starts on `member`, or on any. It has registered nothing yet.
+  Provider& Add(const naming::ServiceKey& service, bool uses_grpc, int member = -1);
+
+  // Each does nothing, and returns false, if the provider has no member to talk to.
+  bool Register(Provider& provider);
+  bool Deregister(Provider& provider);
+  // Its connection closes; its beats just stop.
+  bool Die(Provider& provider);
+
+  // What a draining member does.
+  void MoveAway(int member);
+
+  std::deque<Provider>& all() { return providers_; }
+
+ private:
+  bool IsConnected(const Provider& provider) const;
+  bool FindMember(Provider& provider);
+  void Beat(Provider& provider);
+  void KeepConnected(Provider& provider);
+  bool Send(Provider& provider, naming::AddressWrite::Kind kind);
+
+  SimulatedCluster& cluster_;
+  std::deque<Provider> providers_;
+  int connections_ = 0;
+};
+
+}  // namespace knacos::simulation
