@@ -1,0 +1,1 @@
+knacos_test(api knacos_api knacos_net)

@@ -1,0 +1,85 @@
+#include <gmock/gmock.h>
+
+#include "registry/api/form.h"
+#include "registry/api/json_view.h"
+#include "registry/api/push_queue.h"
+#include "registry/net/addresses.h"
+
+namespace knacos::api {
+namespace {
+
+using testing::HasSubstr;
+
+TEST(FormTest, TheFirstValueCountsAndAFaultNamesItsParameter) {
+  Form form;
+  ASSERT_TRUE(form.AddUrlEncoded("a=1&&b&a=2&c=x+%2B=y").ok());
+  EXPECT_EQ(form.Find("a"), "1");
+  EXPECT_EQ(form.Find("b"), "");
+  EXPECT_EQ(form.Find("c"), "x +=y");
+  EXPECT_THAT(form.AddUrlEncoded("content=100%").message(), HasSubstr("'content' has a '%'"));
+  EXPECT_THAT(form.AddUrlEncoded("content=%D6%D0").message(), HasSubstr("'content' is not UTF-8"));
+}
+
+TEST(FormTest, AMultipartBodyIsReadWholeOrRefused) {
+  const std::string body =
+      "--b\r\nContent-Disposition: form-data; filename=\"x.zip\"; name=\"file\"\r\n\r\n\xFF\r\n--\r\n"
+      "--b\r\ncontent-disposition: form-data; name=policy\r\n\r\nSKIP\r\n--b--";
+  Form form;
+  ASSERT_TRUE(form.AddMultipart("multipart/form-data; boundary=\"b\"", body).ok());
+  EXPECT_EQ(form.Find("file"), "\xFF\r\n--");
+  EXPECT_EQ(form.Find("policy"), "SKIP");
+  for (size_t size = 0; size < body.size(); ++size) {
+    EXPECT_FALSE(Form().AddMultipart("multipart/form-data; boundary=b", std::string_view(body).substr(0, size)).ok())
+        << size;
+  }
+}
+
+TEST(JsonViewTest, IsLenientAboutKindsAndStrictAboutDepth) {
+  const JsonView json = *JsonView::Parse(R"({"port":"80","on":"True","none":null,"n":1.5})");
+  EXPECT_EQ(json["port"].Int(), 80);
+  EXPECT_EQ(json["on"].Bool(), true);
+  EXPECT_FALSE(json["none"]["deeper"].present());
+  EXPECT_EQ(json["n"].Text(), "1.5");
+  EXPECT_THAT(JsonView::Parse(std::string(100, '[') + std::string(100, ']')).status().message(),
+              HasSubstr("limit of 64"));
+}
+
+TEST(PushQueueTest, APushIsRepeatedUntilAcknowledgedAndAnOldAnswerDoesNotCoverNews) {
+  const MonoTime start;
+  int acknowledged = 0;
+  PushQueue queue;
+  for (int i = 0; i < 1000; ++i) queue.Mark("topic", {}, {});
+  const uint64_t first = queue.Take(start).value().request_id;
+  EXPECT_FALSE(queue.Take(start));
+
+  queue.Expire(start + 2999ms);
+  EXPECT_FALSE(queue.Take(start + 2999ms));
+  queue.Expire(start + 3s);
+  EXPECT_EQ(queue.Take(start + 3s).value().request_id, first);
+
+  queue.Mark("topic", {}, [&acknowledged] { ++acknowledged; });
+  EXPECT_FALSE(queue.Finish(first));
+  queue.Finish(queue.Take(start + 4s).value().request_id)();
+  EXPECT_EQ(acknowledged, 1);
+  EXPECT_TRUE(queue.empty());
+}
+
+TEST(AddressTest, HostsMayBeNamesOrAddressesOfEitherFamily) {
+  EXPECT_EQ(net::HostPort::Parse(" Nacos-0:8848 ")->host, "nacos-0");
+  EXPECT_EQ(net::HostPort::Parse("[::1]:8848")->host, "::1");
+  EXPECT_EQ(net::HostPort::Parse("::1:8848")->host, "::1");
+  for (const char* bad : {"host", "host:", ":1", "host:65536", "http://host:1", "[::1]"})
+    EXPECT_FALSE(net::HostPort::Parse(bad).ok()) << bad;
+}
+
+TEST(AddressTest, ARangeEndsWhereItsPrefixDoes) {
+  const net::AddressRange range = *net::AddressRange::Parse("10.1.0.0/17");
+  EXPECT_TRUE(range.Contains("10.1.127.255"));
+  EXPECT_FALSE(range.Contains("10.1.128.0"));
+  EXPECT_FALSE(range.Contains("name"));
+  EXPECT_FALSE(net::AddressRange::Parse("10.0.0.0/33").ok());
+  EXPECT_FALSE(net::IsLoopback("127.0.0.1.example"));
+}
+
+}  // namespace
+}  // namespace knacos::api

@@ -1,0 +1,1 @@
+knacos_test(common knacos_common)

@@ -1,0 +1,119 @@
+#include <gmock/gmock.h>
+
+#include <cstdlib>
+#include <fstream>
+
+#include "common/files.h"
+#include "common/flags.h"
+#include "common/text.h"
+
+namespace knacos {
+namespace {
+
+using testing::HasSubstr;
+
+std::string FileWith(const std::string& content) {
+  const std::string path = testing::TempDir() + "knacos-" + std::to_string(getpid()) + ".yaml";
+  std::ofstream(path, std::ios::binary) << content;
+  return path;
+}
+
+struct Sample {
+  // Returns what was written to standard error.
+  std::string Parse(const std::string& file_content, std::vector<const char*> arguments = {}) {
+    const std::string path = FileWith(file_content);
+    Flags flags("sample", "");
+    flags.Add("name", name, "");
+    flags.Add("count", count, "", 0, 9);
+    flags.Add("list", list, "");
+    flags.Add("wait-time", wait_time, "");
+    flags.AddBytes("size", size, "");
+    flags.Add("on", on, "");
+    arguments.insert(arguments.begin(), {"sample", "--config", path.c_str()});
+    testing::internal::CaptureStderr();
+    exit_status = flags.Parse(static_cast<int>(arguments.size()), arguments.data());
+    std::remove(path.c_str());
+    return testing::internal::GetCapturedStderr();
+  }
+
+  std::string name;
+  int64_t count = 0;
+  std::vector<std::string> list;
+  Duration wait_time{};
+  int64_t size = 1;
+  bool on = true;
+  std::optional<int> exit_status;
+};
+
+TEST(FlagsTest, AFlagOutranksTheEnvironmentWhichOutranksTheFile) {
+  setenv("KNACOS_NAME", "environment", 1);
+  setenv("KNACOS_COUNT", "2", 1);
+  Sample sample;
+  const std::string error =
+      sample.Parse("name: file\ncount: 1\nwait-time: 2m\nsize: 3KiB\non: false\nlist: [a, b]", {"--name", "flag"});
+  unsetenv("KNACOS_NAME");
+  unsetenv("KNACOS_COUNT");
+  EXPECT_EQ(error, "");
+  EXPECT_EQ(sample.name, "flag");
+  EXPECT_EQ(sample.count, 2);
+  EXPECT_EQ(sample.wait_time, 2min);
+  EXPECT_EQ(sample.size, 3072);
+  EXPECT_FALSE(sample.on);
+  EXPECT_THAT(sample.list, testing::ElementsAre("a", "b"));
+}
+
+TEST(FlagsTest, AFileSavedOnWindowsReadsAsACleanOne) {
+  const std::string text = "# Settings\r\nname: a b \r\n\r\nlist: x,y\r\ncount: 3\r\n";
+  std::string utf16 = "\xFF\xFE";
+  for (const char c : text) utf16 += {c, '\0'};
+  for (const std::string& content : {text, "\xEF\xBB\xBF" + text, utf16}) {
+    Sample sample;
+    EXPECT_EQ(sample.Parse(content), "");
+    EXPECT_EQ(sample.name, "a b");
+    EXPECT_EQ(sample.count, 3);
+    EXPECT_THAT(sample.list, testing::ElementsAre("x", "y"));
+  }
+}
+
+TEST(FlagsTest, ABadFileGetsOneLineThatNamesTheCause) {
+  for (const auto& [content, cause] :
+       std::vector<std::pair<std::string, std::string>>{{"name: a\ncuont: 1", "line 2: there is no setting 'cuont'"},
+                                                        {"name: a\nname: b", "line 2: 'name' is set twice"},
+                                                        {"count: 10", "count"},
+                                                        {"wait-time: 5", "wait-time"},
+                                                        {"name: [", "line 1"},
+                                                        {"name=a", "name: value"}}) {
+    Sample sample;
+    const std::string error = sample.Parse(content);
+    EXPECT_EQ(sample.exit_status, 2) << content;
+    EXPECT_THAT(error, HasSubstr(cause));
+    EXPECT_EQ(std::ranges::count(error, '\n'), 1) << error;
+  }
+}
+
+TEST(SecretTest, AFileLosesItsByteOrderMarkAndLineEndButNotItsSpaces) {
+  const std::string path = FileWith("\xEF\xBB\xBF pass word \r\n");
+  setenv("KNACOS_SAMPLE_FILE", path.c_str(), 1);
+  EXPECT_EQ(*ReadSecret("KNACOS_SAMPLE"), " pass word ");
+  std::remove(path.c_str());
+  EXPECT_THAT(ReadSecret("KNACOS_SAMPLE").status().message(), HasSubstr(path));
+}
+
+TEST(TextTest, UrlCodingKeepsEveryByteAndRefusesABrokenEscape) {
+  std::string bytes;
+  for (int byte = 0; byte < 256; ++byte) bytes += static_cast<char>(byte);
+  EXPECT_EQ(UrlDecode(UrlEncode(bytes)), bytes);
+  EXPECT_EQ(UrlDecode("a+b%2B"), "a b+");
+  for (const char* broken : {"%", "%2", "%g0", "%-1", "100% sure"})
+    EXPECT_EQ(UrlDecode(broken), std::nullopt) << broken;
+}
+
+TEST(TextTest, AWildcardsPiecesMustNotOverlap) {
+  EXPECT_TRUE(MatchesWildcard("a*b*c", "abc"));
+  EXPECT_TRUE(MatchesWildcard("*", ""));
+  EXPECT_FALSE(MatchesWildcard("ab*bc", "abc"));
+  EXPECT_FALSE(MatchesWildcard("a.c", "abc"));
+}
+
+}  // namespace
+}  // namespace knacos

@@ -1,0 +1,1 @@
+knacos_test(naming knacos_directory knacos_probes)

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include "registry/cluster/node.h"
+
+namespace knacos::naming {
+
+// A serving member with no peers, on a clock that the test moves.
+class LoneNodeTest : public testing::Test {
+ protected:
+  LoneNodeTest() {
+    node_.SetMembers({{.name = "self"}});
+    node_.Serve(/*held_before=*/false);
+  }
+
+  void Register(const std::string& client_id, std::vector<Instance> instances) {
+    ASSERT_TRUE(node_.clients().connections.Register(client_id, service_, std::move(instances)).ok());
+  }
+
+  // Returns the effects of all the ticks together.
+  cluster::Node::Effects Pass(Duration duration) {
+    cluster::Node::Effects all;
+    for (Duration passed{}; passed < duration; passed += cluster::Node::kTickPeriod) {
+      clock_.Advance(cluster::Node::kTickPeriod);
+      node_.Tick();
+      const cluster::Node::Effects effects = node_.TakeEffects();
+      all.wakes.insert(all.wakes.end(), effects.wakes.begin(), effects.wakes.end());
+      all.orphans.insert(all.orphans.end(), effects.orphans.begin(), effects.orphans.end());
+    }
+    return all;
+  }
+
+  ViewPtr View() { return node_.catalog().View(service_); }
+
+  // The ports of what a client would be given.
+  std::vector<int> Ports(const Query& query = {}) {
+    const ViewPtr view = View();
+    std::vector<int> ports;
+    for (const Listed* listed : Select(*view, query).instances) ports.push_back(listed->instance().port);
+    return ports;
+  }
+
+  const ServiceKey service_{"public", "DEFAULT_GROUP", "orders"};
+  ManualClock clock_;
+  cluster::Node node_{{.catalog{.watches_pods = true},
+                       .clients{.max_instances = 1000},
+                       .subscriptions{.push_bytes_per_second = 1'000'000, .max_subscriptions = 2}},
+                      "self",
+                      1,
+                      clock_};
+};
+
+}  // namespace knacos::naming

@@ -1,0 +1,124 @@
+// The pure functions that other members, other releases or Nacos itself must agree with.
+
+#include <gmock/gmock.h>
+
+#include <array>
+#include <cmath>
+
+#include "registry/cluster/balance.h"
+#include "registry/cluster/distro_hash.h"
+#include "registry/directory/codec.h"
+#include "registry/directory/stored_naming.h"
+#include "registry/probes/prober.h"
+
+namespace knacos {
+namespace {
+
+TEST(DistroHashTest, AgreesWithNacos) {
+  EXPECT_EQ(cluster::DistroHash("10.0.0.1:8080"), 1643343804);
+  EXPECT_EQ(cluster::DistroHash("10.244.1.17:20880"), 836642330);
+  EXPECT_EQ(cluster::DistroHash("192.168.1.100:8848"), 1300754441);
+  EXPECT_EQ(cluster::DistroHash("[2001:db8::1]:8080"), 1581250244);
+  EXPECT_EQ(cluster::DistroHash("null:0"), 1034385667);
+  EXPECT_EQ(cluster::DistroHash("订单服务:80"), 2132682005);
+  EXPECT_EQ(cluster::DistroHash("😀:80"), 1276884079);
+  EXPECT_EQ(cluster::DistroHash("polygenelubricants"), 1);
+}
+
+TEST(BalanceTest, OnlyAnUnevenClusterMovesAndOnlyFromAboveTheMean) {
+  EXPECT_EQ(cluster::SurplusConnections(150, std::array<int64_t, 3>{150, 150, 0}), 50);
+  EXPECT_EQ(cluster::SurplusConnections(0, std::array<int64_t, 3>{150, 150, 0}), 0);
+  EXPECT_EQ(cluster::SurplusConnections(115, std::array<int64_t, 3>{115, 100, 85}), 0);
+  EXPECT_EQ(cluster::SurplusConnections(108, std::array<int64_t, 3>{108, 108, 84}), 8);
+  EXPECT_EQ(cluster::SurplusConnections(2, std::array<int64_t, 3>{2, 1, 0}), 0);
+}
+
+TEST(LinkLocalTest, IsRecognisedInEverySpellingThatALookupGives) {
+  for (const char* ip : {"169.254.0.1", "169.254.255.255", "::ffff:169.254.1.1", "fe80::1", "febf::1%eth0"}) {
+    EXPECT_TRUE(probes::IsLinkLocal(ip)) << ip;
+  }
+  for (const char* ip : {"169.253.255.255", "169.255.0.0", "10.0.0.1", "127.0.0.1", "fec0::1", "::1"}) {
+    EXPECT_FALSE(probes::IsLinkLocal(ip)) << ip;
+  }
+}
+
+TEST(ValidationTest, NamesTheFieldAndTakesWhatNacosTakes) {
+  const auto name = [](std::string text) { return naming::Validate(naming::ServiceKey{"n", "g", std::move(text)}); };
+  EXPECT_TRUE(name("providers:org.example.Orders:1.0:é😀").ok());
+  EXPECT_TRUE(name(std::string(512, 'a')).ok());
+  for (const std::string& bad : {std::string(513, 'a'), std::string("a b"), std::string("订单"), std::string("@a")}) {
+    EXPECT_THAT(name(bad).message(), testing::HasSubstr("serviceName"));
+  }
+  EXPECT_THAT(naming::Validate(naming::Instance{.ip = "a", .weight = std::nan("")}).message(),
+              testing::HasSubstr("weight"));
+}
+
+TEST(CodecTest, ARegistrationCarriesAlongFieldsFromANewerRelease) {
+  naming::Registration sent{.client_id = "c",
+                            .service{"n", "g", "s"},
+                            .origin = 3,
+                            .version{{4, 5}, {6, 7}},
+                            .verdict = naming::Verdict::kLingering,
+                            .releases = {{{"b", 2, "C"}, 8}}};
+  naming::Instance instance{"a", 1, "east", 2.5, false, false, {}, "id"};
+  instance.metadata.Set("k", "v");
+  sent.instances.push_back({instance});
+  const std::string newer =
+      directory::EncodeRegistration(std::make_shared<naming::Registration>(sent)) + "\xA2\x06\x01x";
+
+  const naming::RegistrationPtr received = directory::DecodeRegistration(newer);
+  ASSERT_NE(received, nullptr);
+  EXPECT_EQ(received->version, sent.version);
+  EXPECT_EQ(received->instances.at(0).instance, instance);
+  EXPECT_EQ(directory::EncodeRegistration(received), newer);
+}
+
+TEST(CodecTest, AMessageThatIsCutShortOrOfAnUnknownKindIsIgnored) {
+  const std::string whole = directory::EncodeMessage(1, cluster::Verify{{{.origin = 2}}});
+  EXPECT_TRUE(directory::DecodeMessage(whole));
+  for (size_t size = 0; size < whole.size(); ++size)
+    EXPECT_FALSE(directory::DecodeMessage(whole.substr(0, size))) << size;
+}
+
+// These texts are what released versions have stored: every later one must read them.
+TEST(StoredNamingTest, ReadsFormat1) {
+  naming::Instance instance;
+  ASSERT_TRUE(directory::DecodeRecord(R"({"cluster":"east","enabled":true,"format":1,"healthy":false,"id":"",
+      "ip":"10.0.0.1","metadata":{"k":"v"},"port":80,"weight":2.0})",
+                                      instance)
+                  .ok());
+  EXPECT_EQ(naming::InstanceKey::Of(instance), (naming::InstanceKey{"10.0.0.1", 80, "east"}));
+  EXPECT_FALSE(instance.healthy);
+  EXPECT_EQ(instance.metadata.Get("k"), "v");
+
+  naming::Override laid;
+  ASSERT_TRUE(directory::DecodeRecord(R"({"enabled":false,"format":1,"metadata":{},"podUid":"u"})", laid).ok());
+  EXPECT_EQ(laid, (naming::Override{.enabled = false, .pod_uid = "u"}));
+
+  naming::ServiceSettings settings;
+  ASSERT_TRUE(directory::DecodeRecord(R"({"clusters":{"east":{"checkPort":81,"checker":"HTTP","command":"",
+      "expectedStatus":204,"headers":"a:b","metadata":{},"password":"","path":"/up","useInstancePort":false,"user":""}},
+      "ephemeral":false,"format":1,"metadata":{},"protectThreshold":0.5,
+      "selector":"CONSUMER.label.zone = PROVIDER.label.zone"})",
+                                      settings)
+                  .ok());
+  EXPECT_EQ(settings.clusters.at("east"),
+            (naming::ClusterSettings{{naming::HealthChecker::Type::kHttp, "/up", "a:b", 204}, 81, false}));
+  EXPECT_THAT(settings.selector.labels, testing::ElementsAre("zone"));
+  naming::ServiceSettings again;
+  ASSERT_TRUE(directory::DecodeRecord(directory::EncodeRecord(settings), again).ok());
+  EXPECT_EQ(again, settings);
+
+  const directory::RecordName name = *directory::RecordName::Parse("public/G/a%2Fb/%3A%3A1/80/");
+  EXPECT_EQ(name.service.name, "a/b");
+  EXPECT_EQ(name.instance, (naming::InstanceKey{"::1", 80, ""}));
+  EXPECT_EQ(name.ToString(), "public/G/a%2Fb/%3A%3A1/80/");
+}
+
+TEST(StoredNamingTest, RefusesANewerFormatByItsNumber) {
+  naming::Override laid;
+  EXPECT_THAT(directory::DecodeRecord(R"({"format":2})", laid).message(), testing::HasSubstr("format 2"));
+}
+
+}  // namespace
+}  // namespace knacos
