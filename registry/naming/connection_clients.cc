@@ -29,6 +29,12 @@ void ConnectionClients::Linger(const std::string& client_id) {
   if (!held.empty()) lingering_.emplace_back(context().clock.Local() + context().options.linger_time, client_id);
 }
 
+void ConnectionClients::Expire(const std::string& client_id) {
+  for (const RegistrationPtr& held : context().ledger.OfClient(context().self, client_id)) {
+    WriteVerdict(*held, Verdict::kExpired);
+  }
+}
+
 void ConnectionClients::Evict(const std::string& client_id) {
   for (const RegistrationPtr& found : Find(client_id)) {
     // Under our own origin, this is a tombstone that releases each instance.
@@ -58,9 +64,7 @@ bool ConnectionClients::Receive(RegistrationPtr registration, Arrival arrival) {
 
 void ConnectionClients::Tick() {
   for (; !lingering_.empty() && lingering_.front().first <= context().clock.Local(); lingering_.pop_front()) {
-    for (const RegistrationPtr& held : context().ledger.OfClient(context().self, lingering_.front().second)) {
-      WriteVerdict(*held, Verdict::kExpired);
-    }
+    Expire(lingering_.front().second);
   }
 }
 

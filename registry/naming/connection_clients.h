@@ -20,6 +20,9 @@ class ConnectionClients final : public ClientManager {
   // The client was sent elsewhere: its instances stay until it has had time to register there.
   void Linger(const std::string& client_id);
 
+  // Removes a client's instances as Close() does, but leaves any lingering copies of them to run their time.
+  void Expire(const std::string& client_id);
+
   // Removes a client at an administrator's word. One of another member's goes only if it is lingering.
   void Evict(const std::string& client_id);
 

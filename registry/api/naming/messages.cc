@@ -177,6 +177,14 @@ Result<RpcReply> ListServices(const Backend& backend, const RpcCall& call) {
   return RpcReply{fmt::format(R"("count":{},"serviceNames":[{}])", keys.size(), fmt::join(names, ","))};
 }
 
+// Having lost its member, the Java SDK often reconnects twice, and may register on the connection that it then
+// abandons. So the close of a new connection does not show that its instances are gone.
+bool MayBeReconnecting(const Backend& backend, std::string_view connection_id) {
+  constexpr Duration kSettlingTime = 10s;
+  const auto opened = ParseNumber<WallMillis>(connection_id.substr(0, connection_id.find('_')));
+  return backend.http.context().clock.Wall() - opened.value_or(0) < ToMillis(kSettlingTime);
+}
+
 }  // namespace
 
 void AddMessages(const Backend& backend) {
@@ -197,8 +205,14 @@ void AddMessages(const Backend& backend) {
     const std::string& id = session->info().id;
     backend.directory.Write([&](Node& node) {
       node.subscriptions().RemoveClient(id);
-      ending == Session::Ending::kMovedAway ? node.clients().connections.Linger(id)
-                                            : node.clients().connections.Close(id);
+      naming::ConnectionClients& clients = node.clients().connections;
+      if (ending == Session::Ending::kMovedAway) {
+        clients.Linger(id);
+      } else if (node.catalog().any_lingering() && MayBeReconnecting(backend, id)) {
+        clients.Expire(id);
+      } else {
+        clients.Close(id);
+      }
     });
   });
 }
