@@ -29,22 +29,23 @@ void ConnectionClients::Linger(const std::string& client_id) {
   if (!held.empty()) lingering_.emplace_back(context().clock.Local() + context().options.linger_time, client_id);
 }
 
-void ConnectionClients::Expire(const std::string& client_id) {
+void ConnectionClients::Abandon(const std::string& client_id) {
+  constexpr Duration kRedoPatience = 6s;  // Two turns of the Java SDK's redo task.
   for (const RegistrationPtr& held : context().ledger.OfClient(context().self, client_id)) {
     WriteVerdict(*held, Verdict::kExpired);
+    abandoned_.emplace_back(context().clock.Local() + kRedoPatience, held);
   }
 }
 
 void ConnectionClients::Evict(const std::string& client_id) {
-  for (const RegistrationPtr& found : Find(client_id)) {
-    // Under our own origin, this is a tombstone that releases each instance.
-    Registration eviction{.client_id = client_id, .service = found->service, .origin = context().self};
-    eviction.version.requested = context().clock.Next();
-    for (const HeldInstance& held : found->instances) {
-      eviction.releases.push_back({InstanceKey::Of(held.instance), eviction.version.requested.micros});
-    }
-    context().ledger.Write(std::move(eviction));
-  }
+  for (const RegistrationPtr& found : Find(client_id)) WriteReleases(*found, context().clock.Next().micros);
+}
+
+void ConnectionClients::WriteReleases(const Registration& of, ClusterMicros at) {
+  Registration tombstone{.client_id = of.client_id, .service = of.service, .origin = context().self};
+  tombstone.version.requested = context().clock.Next();
+  for (const HeldInstance& held : of.instances) tombstone.releases.push_back({InstanceKey::Of(held.instance), at});
+  context().ledger.Write(std::move(tombstone));
 }
 
 bool ConnectionClients::IsResponsible(const std::string& client_id) const {
@@ -64,7 +65,14 @@ bool ConnectionClients::Receive(RegistrationPtr registration, Arrival arrival) {
 
 void ConnectionClients::Tick() {
   for (; !lingering_.empty() && lingering_.front().first <= context().clock.Local(); lingering_.pop_front()) {
-    Expire(lingering_.front().second);
+    for (const RegistrationPtr& held : context().ledger.OfClient(context().self, lingering_.front().second)) {
+      WriteVerdict(*held, Verdict::kExpired);
+    }
+  }
+  for (; !abandoned_.empty() && abandoned_.front().first <= context().clock.Local(); abandoned_.pop_front()) {
+    // As of its own time, so that a copy which the client has left since is spared.
+    const Registration& abandoned = *abandoned_.front().second;
+    WriteReleases(abandoned, abandoned.version.requested.micros);
   }
 }
 

@@ -20,8 +20,9 @@ class ConnectionClients final : public ClientManager {
   // The client was sent elsewhere: its instances stay until it has had time to register there.
   void Linger(const std::string& client_id);
 
-  // Removes a client's instances as Close() does, but leaves any lingering copies of them to run their time.
-  void Expire(const std::string& client_id);
+  // As Close(), for a client that may be about to register yet again: lingering copies of its instances get the few
+  // seconds that this takes.
+  void Abandon(const std::string& client_id);
 
   // Removes a client at an administrator's word. One of another member's goes only if it is lingering.
   void Evict(const std::string& client_id);
@@ -35,7 +36,11 @@ class ConnectionClients final : public ClientManager {
   void Tick() override;
 
  private:
+  // Under our own origin, whoever holds `of`.
+  void WriteReleases(const Registration& of, ClusterMicros at);
+
   std::deque<std::pair<MonoTime, std::string>> lingering_;
+  std::deque<std::pair<MonoTime, RegistrationPtr>> abandoned_;
 };
 
 }  // namespace knacos::naming

@@ -209,7 +209,7 @@ void AddMessages(const Backend& backend) {
       if (ending == Session::Ending::kMovedAway) {
         clients.Linger(id);
       } else if (node.catalog().any_lingering() && MayBeReconnecting(backend, id)) {
-        clients.Expire(id);
+        clients.Abandon(id);
       } else {
         clients.Close(id);
       }

@@ -37,6 +37,18 @@ TEST_F(CatalogTest, ShrinkingABatchElsewhereEndsEachLingeringCopyForGood) {
   EXPECT_THAT(Ports(), ElementsAre(3, 4));
 }
 
+TEST_F(CatalogTest, AnAbandonedConnectionLeavesALingeringCopyJustLongEnoughForTheNext) {
+  Register("old", {{.ip = "10.0.0.1", .port = 1}});
+  node_.clients().connections.Linger("old");
+  Register("abandoned", {{.ip = "10.0.0.1", .port = 1}, {.ip = "10.0.0.1", .port = 2}});
+  node_.clients().connections.Abandon("abandoned");
+  EXPECT_THAT(Ports(), ElementsAre(1));
+  Pass(5s);
+  EXPECT_THAT(Ports(), ElementsAre(1));
+  Pass(2s);
+  EXPECT_THAT(Ports(), IsEmpty());
+}
+
 TEST_F(CatalogTest, ATerminatingPodsRegistrationsAreWithheldAndItsSuccessorInheritsNothing) {
   const Instance instance{.ip = "10.0.0.1", .port = 80};
   node_.catalog().SetPod("first", Pod{.uid = "first", .own_ips = {"10.0.0.1"}});
