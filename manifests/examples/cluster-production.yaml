@@ -9,7 +9,6 @@ spec:
   resources:
     requests: {cpu: 500m, memory: 256Mi}
     limits: {cpu: 2, memory: 1Gi}
-  priorityClassName: system-cluster-critical
   settings:
     log-format: json
   auth:
