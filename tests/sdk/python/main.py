@@ -26,7 +26,7 @@ class Client:
     def __init__(self, name: str, servers: str, username: str, password: str) -> None:
         builder = nacos.ClientConfigBuilder().server_address(servers).username(username).password(password)
         builder.log_dir("logs").log_level("WARNING").cache_dir(name).load_cache_at_start(False)
-        self._settings = builder.grpc_config(nacos.GRPCConfig(grpc_timeout=10_000)).build()
+        self._settings = builder.build()
         self._settings.update_cache_when_empty = True
         self._name = name
         self._naming_service: Any = None
