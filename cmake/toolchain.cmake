@@ -10,8 +10,13 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
-# Designated initialisers leave fields out on purpose.
-add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers -fstack-protector-strong)
+# Most of the time to compile a file goes on its headers, so each folder is compiled as one unit.
+option(CMAKE_UNITY_BUILD "Compile each folder as one unit" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
+# Designated initialisers leave fields out on purpose, and GCC takes each source in a unit for a header.
+add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers -Wno-subobject-linkage
+                    -fstack-protector-strong)
 add_link_options(-Wl,--as-needed -Wl,-z,relro)
 
 set(KNACOS_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")

@@ -1,8 +1,8 @@
-"""Runs clang-tidy on the sources that are, or that include, the given files. scripts/lint calls it.
+"""Runs clang-tidy on the units of compilation that include the given files. scripts/lint calls it.
 
     tidy.py BUILD_DIR CACHE_DIR FILE...
 
-A source that passed is not checked again until it, a header of ours, its flags, the settings or a system package
+A unit that passed is not checked again until a file of ours in it, its flags, the settings or a system package
 changes. The record of that names no absolute path, so clones share it.
 """
 
@@ -43,10 +43,10 @@ def toolchain() -> bytes:
     return packages + (ROOT / ".clang-tidy").read_bytes() + " ".join(TIDY).encode()
 
 
-def fingerprint(source: Path, command: str, tools: bytes) -> str:
+def fingerprint(inputs: set[Path], command: str, tools: bytes) -> str:
     flags = sorted(word for word in command.split() if word.startswith(("-D", "-std", "-f")))
     digest = hashlib.sha256(tools + " ".join(flags).replace(str(ROOT), "").encode())
-    for path in sorted(inputs_of(source)):
+    for path in sorted(inputs):
         digest.update(b"\0" + bytes(path.relative_to(ROOT)) + b"\0" + path.read_bytes())
     return digest.hexdigest()
 
@@ -66,21 +66,19 @@ def main() -> int:
     wanted = {file.resolve() for file in files}
     database = json.loads((build / "compile_commands.json").read_text())
     commands = {Path(entry["file"]).resolve(): entry["command"] for entry in database}
-    if unbuilt := sorted(str(file) for file in wanted if file.suffix == ".cc" and file not in commands):
+    # What CMake writes for a folder's unit is a list of includes, which names the clone's own path.
+    inputs = {unit: {file for file in inputs_of(unit) if not file.is_relative_to(build.resolve())} for unit in commands}
+    built = set().union(*inputs.values())
+    if unbuilt := sorted(str(file) for file in wanted if file.suffix == ".cc" and file not in built):
         print(f"No target builds {', '.join(unbuilt)}")
         return 1
-
-    sources = {file for file in wanted if file.suffix == ".cc"}
-    ours = sorted(file for file in commands if not file.is_relative_to(build.resolve()))
-    for header in sorted(wanted - sources):  # A header is checked through one source that includes it.
-        if not any(header in inputs_of(source) for source in sources):
-            sources.update([source for source in ours if header in inputs_of(source)][:1])
+    units = [unit for unit in commands if inputs[unit] & wanted]
 
     tools = toolchain()
-    due = {s: record for s in sources if not (record := records / fingerprint(s, commands[s], tools)).exists()}
-    print(f"clang-tidy: {len(due)} to check, {len(sources) - len(due)} unchanged", flush=True)
+    due = {u: record for u in units if not (record := records / fingerprint(inputs[u], commands[u], tools)).exists()}
+    print(f"clang-tidy: {len(due)} to check, {len(units) - len(due)} unchanged", flush=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        return 0 if all(list(pool.map(lambda source: check(build, source, due[source]), sorted(due)))) else 1
+        return 0 if all(list(pool.map(lambda unit: check(build, unit, due[unit]), sorted(due)))) else 1
 
 
 if __name__ == "__main__":
