@@ -23,7 +23,8 @@ enum class Phase : uint8_t {
 struct Sighting {
   Incarnation incarnation = 0;
   Duration age{};
-  bool direct = false;  // The sender hears it now, itself.
+  bool direct = false;              // The sender hears it now, itself.
+  naming::ClusterMicros clock = 0;  // In its last heartbeat.
 };
 
 // Sent every second, and at once when something in it changes.

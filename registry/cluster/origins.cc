@@ -14,13 +14,15 @@ void Origins::OnHeartbeat(const std::string& member, Incarnation from, const Hea
   const MonoTime now = clock_.Local();
   Origin& sender = known_[from];
   sender.alive_at = now;
+  sender.clock = heartbeat.clock;
   sender.member = member;
   for (const Sighting& sighting : heartbeat.sightings) {
     // Hearsay about the dead would echo between members and keep them alive. Only a newcomer needs it.
     const bool is_news = membership_.phase() == Phase::kLoading && !known_.contains(sighting.incarnation);
     if (sighting.incarnation == self_ || !(sighting.direct || is_news)) continue;
-    MonoTime& alive_at = known_[sighting.incarnation].alive_at;
-    alive_at = alive_at == MonoTime() ? now - sighting.age : std::max(alive_at, now - sighting.age);
+    Origin& seen = known_.try_emplace(sighting.incarnation, Origin{now - sighting.age}).first->second;
+    seen.alive_at = std::max(seen.alive_at, now - sighting.age);
+    seen.clock = std::max(seen.clock, sighting.clock);
   }
 }
 
@@ -37,8 +39,7 @@ void Origins::Refresh() {
       continue;
     }
     if (std::exchange(origin.lingering, lingering) != lingering) {
-      const naming::ClusterMicros since = clock_.Now() - naming::HybridClock::Micros(silence);
-      ledger_.SetLingering(incarnation, lingering ? std::optional(since) : std::nullopt);
+      ledger_.SetLingering(incarnation, lingering ? std::optional(origin.clock) : std::nullopt);
     }
     ++it;
   }
@@ -76,7 +77,7 @@ std::vector<Sighting> Origins::Sightings() const {
   std::vector<Sighting> sightings;
   for (const auto& [incarnation, origin] : known_) {
     const Membership::Peer* peer = PeerOf(incarnation);
-    sightings.push_back({incarnation, clock_.Local() - origin.alive_at, peer != nullptr && peer->heard});
+    sightings.push_back({incarnation, clock_.Local() - origin.alive_at, peer != nullptr && peer->heard, origin.clock});
   }
   return sightings;
 }

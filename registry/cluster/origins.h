@@ -30,6 +30,8 @@ class Origins {
  private:
   struct Origin {
     MonoTime alive_at;
+    // The same moment, to compare with stamps. It cannot be worked out later, since the cluster's clock may jump.
+    naming::ClusterMicros clock = 0;
     std::string member;  // Empty if we have only heard of it.
     bool lingering = false;
   };

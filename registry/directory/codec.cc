@@ -104,6 +104,7 @@ void Put(const cluster::Heartbeat& heartbeat, wire::Message* message) {
     item->set_incarnation(sighting.incarnation);
     item->set_age_millis(ToMillis(sighting.age));
     item->set_direct(sighting.direct);
+    item->set_clock(sighting.clock);
   }
 }
 
@@ -112,7 +113,7 @@ cluster::Heartbeat Get(const wire::Heartbeat& in) {
                                in.clock(),       in.healthy_hash(),
                                in.connections(), Millis(in.cold_for_millis())};
   for (const auto& item : in.sightings()) {
-    heartbeat.sightings.push_back({item.incarnation(), Millis(item.age_millis()), item.direct()});
+    heartbeat.sightings.push_back({item.incarnation(), Millis(item.age_millis()), item.direct(), item.clock()});
   }
   return heartbeat;
 }

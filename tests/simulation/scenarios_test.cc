@@ -117,6 +117,15 @@ TEST_F(ScenarioTest, AClientThatReconnectsAndExitsDoesNotFallBackOnItsLingeringC
   EXPECT_EQ(Seen(provider), "--");
 }
 
+TEST_F(ScenarioTest, ADeregistrationHoldsOnAJoinerWhoseClockIsAhead) {
+  Provider& provider = Registered(kGrpc, 0);
+  cluster_.Kill(0);
+  while (!providers_.Deregister(provider)) cluster_.Run(10ms);
+  cluster_.Start(0, /*skew=*/2h);
+  cluster_.Run(3s);
+  EXPECT_EQ(Seen(provider), "---");
+}
+
 TEST_F(ScenarioTest, AMovedConnectionsInstanceLingersAndThenGoes) {
   Provider& provider = Registered(kGrpc, 0);
   providers_.MoveAway(0);

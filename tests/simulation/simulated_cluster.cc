@@ -65,9 +65,9 @@ void SimulatedCluster::TendLinks(int member) {
   }
 }
 
-void SimulatedCluster::Start(int index) {
+void SimulatedCluster::Start(int index, Duration skew) {
   Member& member = members_[index];
-  member.clock = std::make_unique<SkewedClock>(now_, Draw(-30min, 30min));
+  member.clock = std::make_unique<SkewedClock>(now_, skew);
   member.node = std::make_unique<Node>(Node::Options(), NameOf(index), random_() | 1, *member.clock);
   member.pod = {.name = NameOf(index), .host = NameOf(index), .ready = false};
   member.watch_frozen = false;

@@ -33,7 +33,8 @@ class SimulatedCluster {
   MonoTime now() const { return now_; }
 
   // As Kubernetes would: the pod is listed, and turns Ready once it serves.
-  void Start(int member);
+  void Start(int member) { Start(member, Draw(-30min, 30min)); }
+  void Start(int member, Duration skew);
   void Drain(int member);
   void Kill(int member);
   void Unlist(int member);
