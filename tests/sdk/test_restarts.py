@@ -7,14 +7,15 @@ from sdk.driver import JAVA_3, SDKS
 
 PROVIDERS = list(range(8001, 8021))
 CONSUMERS = 6
-LINGERING_ENDS_WITHIN = 26  # Seconds from a member's end.
+PYTHON_LINGER_TIME = 40  # That SDK registers again only on a 30 s timer, which the defaults do not wait for.
 
 
 class Application:
     """20 providers and 6 consumers of one service, each a client of its own that knows every member."""
 
-    def __init__(self, driver, members):
+    def __init__(self, driver, members, linger_time=20):
         self.driver, self.members, self.service = driver, members, fresh("orders")
+        self.linger_time = linger_time
         self.live = list(PROVIDERS)
         for port in PROVIDERS:
             driver.client(members).register(self.service, port)
@@ -49,25 +50,39 @@ class Application:
 
     def outlast_lingering(self, members=None):
         """Shows that the providers are listed because they came back, and not because their old entries linger."""
-        throughout(LINGERING_ENDS_WITHIN, lambda: self.consumers[0].instances(self.service), self.live.__eq__)
+        throughout(self.linger_time + 6, lambda: self.consumers[0].instances(self.service), self.live.__eq__)
         self.check(members)
 
 
-@pytest.mark.parametrize("sdk", [JAVA_3, *(pytest.param(s, marks=pytest.mark.long) for s in SDKS if s != JAVA_3)])
-def test_rolling_the_members_loses_no_provider(start_members, start_sdk, sdk):
-    members = start_members(3)
-    application = Application(start_sdk(sdk), members)
-    for member in members:
+@pytest.fixture
+def start_application(start_members, start_sdk):
+    def start(sdk):
+        if sdk != "python":
+            return Application(start_sdk(sdk), start_members(3))
+        members = start_members(3, flags=["--linger-time", f"{PYTHON_LINGER_TIME}s", "--cold-start-window", "35s"])
+        return Application(start_sdk(sdk), members, PYTHON_LINGER_TIME)
+
+    return start
+
+
+with_each_sdk = pytest.mark.parametrize(
+    "sdk", [JAVA_3, *(pytest.param(sdk, marks=pytest.mark.long) for sdk in SDKS if sdk != JAVA_3)]
+)
+
+
+@with_each_sdk
+def test_rolling_the_members_loses_no_provider(start_application, sdk):
+    application = start_application(sdk)
+    for member in application.members:
         member.restart()
     application.check()
     application.outlast_lingering()
 
 
-@pytest.mark.parametrize("sdk", [JAVA_3, *(pytest.param(s, marks=pytest.mark.long) for s in SDKS if s != JAVA_3)])
-def test_killing_a_member_loses_no_provider(start_members, start_sdk, sdk):
-    members = start_members(3)
-    application = Application(start_sdk(sdk), members)
-    *survivors, busiest = sorted(members, key=lambda member: member.metrics()["knacos_connections"])
+@with_each_sdk
+def test_killing_a_member_loses_no_provider(start_application, sdk):
+    application = start_application(sdk)
+    *survivors, busiest = sorted(application.members, key=lambda member: member.metrics()["knacos_connections"])
     busiest.kill()
     application.check(survivors)
     application.outlast_lingering(survivors)
@@ -76,9 +91,9 @@ def test_killing_a_member_loses_no_provider(start_members, start_sdk, sdk):
 
 
 @pytest.mark.parametrize("sdk", SDKS)
-def test_restarting_every_member_at_once_loses_no_provider(start_members, start_sdk, sdk):
-    members = start_members(3)
-    application = Application(start_sdk(sdk), members)
+def test_restarting_every_member_at_once_loses_no_provider(start_application, sdk):
+    application = start_application(sdk)
+    members = application.members
     members.kill()
     members.start()
     assert members[0].http.call("GET", "/v1/ns/instance/list", serviceName=application.service)[0] == 503
