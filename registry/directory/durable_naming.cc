@@ -86,9 +86,8 @@ void DurableNaming::Mark(bool held) {
   if (marking_.exchange(true)) return;
   // After a failure `marking_` stays set until the next review, so that an outage costs one attempt a period.
   std::ignore = workers_.TryPost([this, held] {
-    const Value value = held ? Value(R"({"format":1})") : std::nullopt;
-    if (records_.Update(RecordKind::kMarker, kEphemeralMarker, [&value](const Value&) { return value; }).ok())
-      marking_ = false;
+    const auto edit = [held](const Value&) { return held ? Value(R"({"format":1})") : std::nullopt; };
+    if (records_.Update(RecordKind::kMarker, kEphemeralMarker, edit).ok()) marking_ = false;
   });
 }
 

@@ -79,7 +79,7 @@ BeatTimers BeatTimers::Of(const Metadata& metadata) {
 std::string CanonicalIp(std::string_view ip) {
   if (ip.find(':') == std::string_view::npos) return std::string(ip);
   if (ip.starts_with('[') && ip.ends_with(']')) ip = ip.substr(1, ip.size() - 2);
-  const std::string bare(ip);
+  std::string bare(ip);
   in6_addr address{};
   std::array<char, INET6_ADDRSTRLEN> text{};
   if (inet_pton(AF_INET6, bare.c_str(), &address) != 1) return bare;
