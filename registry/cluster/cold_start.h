@@ -2,16 +2,29 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 
 #include "common/clock.h"
 
 namespace knacos::cluster {
 
+// How soon providers register again after their members come back.
+enum class Providers : uint8_t {
+  kNone,
+  kPrompt,  // Within 8 s.
+  kSlow,    // The Python SDK does so only on a 30 s timer.
+};
+
 // The time after every member has started empty, in which consumers are back before all providers are. It lasts its
-// length, and then for as long as providers keep returning, up to twice its length.
+// length, and then for as long as providers keep returning, up to `length` more.
 class ColdStart {
  public:
   explicit ColdStart(Duration length) : length_(length) {}
+
+  Duration LengthFor(Providers providers) const {
+    if (providers == Providers::kNone) return 0s;
+    return providers == Providers::kSlow ? 4 * length_ : length_;
+  }
 
   // Makes the window last for at least `remaining` more.
   void Hold(MonoTime now, Duration remaining) {
@@ -34,7 +47,6 @@ class ColdStart {
   }
 
   bool active() const { return active_; }
-  Duration length() const { return length_; }
   Duration Remaining(MonoTime now) const { return active_ ? ends_at_ - now : 0s; }
 
  private:

@@ -76,11 +76,11 @@ void Node::Tick() {
   if (clock_.Now() >= sweep_at_) Sweep();
 }
 
-void Node::Serve(bool held_before) {
+void Node::Serve(Providers former) {
   const MonoTime now = clock_.Now();
   if (joining_.donor().empty()) {
-    if (held_before) cold_.Hold(now, cold_.length());
-    cold_awaits_readiness_ = held_before;
+    cold_from_readiness_ = cold_.LengthFor(former);
+    cold_.Hold(now, cold_from_readiness_);
   } else if (const Membership::Peer* donor = membership_.Find(joining_.donor())) {
     cold_.Hold(now, donor->last.cold_for);
   }
@@ -111,10 +111,8 @@ void Node::Refresh() {
 
 void Node::RefreshColdStart() {
   // A Service sends no client here before Kubernetes calls the pod Ready, so the window runs from then.
-  if (membership_.self_address().ready && std::exchange(cold_awaits_readiness_, false)) {
-    cold_.Hold(clock_.Now(), cold_.length());
-  }
-  if (!cold_awaits_readiness_ && cold_.Step(clock_.Now(), catalog_.ephemeral_count())) subscriptions_.WakeAll();
+  if (membership_.self_address().ready) cold_.Hold(clock_.Now(), std::exchange(cold_from_readiness_, {}));
+  if (cold_from_readiness_ == 0s && cold_.Step(clock_.Now(), catalog_.ephemeral_count())) subscriptions_.WakeAll();
 }
 
 void Node::SendHeartbeatIfDue() {
@@ -124,7 +122,7 @@ void Node::SendHeartbeatIfDue() {
                       .clock = time_.Now(),
                       .healthy_hash = membership_.healthy_hash(),
                       .connections = connection_count_,
-                      .cold_for = cold_awaits_readiness_ ? cold_.length() : cold_.Remaining(now),
+                      .cold_for = std::max(cold_from_readiness_, cold_.Remaining(now)),
                       .sightings = origins_.Sightings()};
   if (now < heartbeat_at_ && SaysTheSame(heartbeat, last_heartbeat_)) return;
   heartbeat_at_ = now + kHeartbeatPeriod;

@@ -41,8 +41,8 @@ class Node final : private naming::Catalog::Observer {
   void OnMessage(const std::string& member, const Message& message);
   void Tick();
 
-  // Call once the phase is kLoaded. `held_before` says whether the cluster may have had ephemeral instances before.
-  void Serve(bool held_before);
+  // Call once the phase is kLoaded. `former` are the slowest providers that the cluster may have had before.
+  void Serve(Providers former);
   void Drain();
 
   void SetConnectionCount(int64_t count) { connection_count_ = count; }
@@ -95,8 +95,8 @@ class Node final : private naming::Catalog::Observer {
   Heartbeat last_heartbeat_;
   MonoTime heartbeat_at_;
   MonoTime sweep_at_;
-  MonoTime unaccounted_at_;  // When some member was last neither linked nor known to be down.
-  bool cold_awaits_readiness_ = false;
+  MonoTime unaccounted_at_;         // When some member was last neither linked nor known to be down.
+  Duration cold_from_readiness_{};  // A window that has yet to start running.
   int64_t connection_count_ = 0;
 };
 

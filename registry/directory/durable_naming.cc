@@ -11,6 +11,7 @@ namespace knacos::directory {
 namespace {
 
 using cluster::Node;
+using cluster::Providers;
 using naming::InstanceKey;
 using naming::ServiceKey;
 using Value = Records::Value;
@@ -25,6 +26,12 @@ constexpr Duration kMarkerReviewPeriod = 5s;
 constexpr int kEmptyReviewsToUnmark = 12;
 
 Result<Value> Delete(const Value& /*current*/) { return std::nullopt; }
+
+// One that cannot be read still shows that there were providers.
+Providers ProvidersIn(const Value& marker) {
+  Providers providers = Providers::kNone;
+  return !marker || DecodeRecord(*marker, providers).ok() ? providers : Providers::kPrompt;
+}
 
 // A persistent client has one instance in a service, whatever its cluster.
 std::string PersistentName(const ServiceKey& key, const InstanceKey& instance) {
@@ -65,7 +72,7 @@ DurableNaming::DurableNaming(Directory& directory, Records& records, WorkerPool&
                              node.clients().persistent.Set(name.service, client_id, std::move(value));
                            });
   records.Observe(RecordKind::kMarker, [this](std::string_view name, const Value& value) {
-    if (name == kEphemeralMarker) marked_ = value.has_value();
+    if (name == kEphemeralMarker) marked_ = ProvidersIn(value);
   });
 
   directory.Handle(std::string(kForgetMethod), [&directory](std::string_view request, const Peers::Reply& reply) {
@@ -82,11 +89,14 @@ DurableNaming::DurableNaming(Directory& directory, Records& records, WorkerPool&
   timers.Every(kMarkerReviewPeriod, [this] { ReviewMarker(); });
 }
 
-void DurableNaming::Mark(bool held) {
+void DurableNaming::Mark(Providers providers) {
   if (marking_.exchange(true)) return;
   // After a failure `marking_` stays set until the next review, so that an outage costs one attempt a period.
-  std::ignore = workers_.TryPost([this, held] {
-    const auto edit = [held](const Value&) { return held ? Value(R"({"format":1})") : std::nullopt; };
+  std::ignore = workers_.TryPost([this, providers] {
+    const auto edit = [providers](const Value& current) -> Value {
+      if (providers == Providers::kNone) return std::nullopt;
+      return EncodeRecord(std::max(providers, ProvidersIn(current)));
+    };
     if (records_.Update(RecordKind::kMarker, kEphemeralMarker, edit).ok()) marking_ = false;
   });
 }
@@ -98,7 +108,7 @@ void DurableNaming::ReviewMarker() {
   });
   empty_reviews_ = count == 0 && decides ? empty_reviews_ + 1 : 0;
   if (count > 0) NoteEphemeral();
-  if (marked_ && empty_reviews_ >= kEmptyReviewsToUnmark) Mark(false);
+  if (marked_ != Providers::kNone && empty_reviews_ >= kEmptyReviewsToUnmark) Mark(Providers::kNone);
 }
 
 Result<naming::ViewPtr> DurableNaming::Existing(const ServiceKey& key) const {

@@ -24,12 +24,12 @@ class DurableNaming {
   // Until this is ok, a service that seems unknown may not be.
   Status Loaded() const { return records_.Loaded(); }
 
-  // Whether the cluster may have had ephemeral instances when it last ran.
-  bool MayHaveHeldEphemeral() const { return !Loaded().ok() || marked_; }
+  // The slowest to return of the providers that the cluster may have had when it last ran.
+  cluster::Providers FormerProviders() const { return Loaded().ok() ? marked_.load() : cluster::Providers::kPrompt; }
 
-  // Keeps that answer true for the next start. Cheap: call after each ephemeral registration.
-  void NoteEphemeral() {
-    if (!marked_.load(std::memory_order_relaxed)) Mark(true);
+  // Keeps that answer true for the next start. Cheap: call with each ephemeral registration.
+  void NoteEphemeral(cluster::Providers providers = cluster::Providers::kPrompt) {
+    if (marked_.load(std::memory_order_relaxed) < providers) Mark(providers);
   }
 
   // The service's view, or a failure if it does not exist.
@@ -48,13 +48,13 @@ class DurableNaming {
                       const std::function<void(naming::Override&)>& edit);
 
  private:
-  void Mark(bool held);
+  void Mark(cluster::Providers providers);
   void ReviewMarker();
 
   Directory& directory_;
   Records& records_;
   WorkerPool& workers_;
-  std::atomic<bool> marked_ = false;
+  std::atomic<cluster::Providers> marked_ = cluster::Providers::kNone;
   std::atomic<bool> marking_ = false;
   int empty_reviews_ = 0;  // Used on the timers' loop.
 };

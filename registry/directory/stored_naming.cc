@@ -142,4 +142,15 @@ Status DecodeRecord(std::string_view text, naming::Override& value) {
   });
 }
 
+std::string EncodeRecord(cluster::Providers providers) {
+  return Dump({{"slow", providers == cluster::Providers::kSlow}});
+}
+
+Status DecodeRecord(std::string_view text, cluster::Providers& providers) {
+  return Load(text, [&providers](const Json& record) {
+    providers = record.value("slow", false) ? cluster::Providers::kSlow : cluster::Providers::kPrompt;
+    return Status();
+  });
+}
+
 }  // namespace knacos::directory

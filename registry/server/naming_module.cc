@@ -45,9 +45,9 @@ NamingModule::NamingModule(const NamingSettings& settings, const Platform& platf
 }
 
 void NamingModule::Serve() {
-  const bool held_before = durable_.MayHaveHeldEphemeral();
-  directory_.Write([held_before](Node& node) {
-    node.Serve(held_before);
+  const cluster::Providers former = durable_.FormerProviders();
+  directory_.Write([former](Node& node) {
+    node.Serve(former);
     if (node.is_cold()) log::Info("every member started empty: withholding ephemeral lists while providers return");
   });
   records_were_loaded_ = durable_.Loaded().ok();

@@ -59,7 +59,7 @@ def start_application(start_members, start_sdk):
     def start(sdk):
         if sdk != "python":
             return Application(start_sdk(sdk), start_members(3))
-        members = start_members(3, flags=["--linger-time", f"{PYTHON_LINGER_TIME}s", "--cold-start-window", "35s"])
+        members = start_members(3, flags=["--linger-time", f"{PYTHON_LINGER_TIME}s"])
         return Application(start_sdk(sdk), members, PYTHON_LINGER_TIME)
 
     return start

@@ -35,7 +35,8 @@ void SimulatedCluster::Tick() {
     Act(index, [](Node& node) { node.Tick(); });
     held_ephemeral_ = held_ephemeral_ || member.node->catalog().ephemeral_count() > 0;
     if (member.node->membership().phase() != Phase::kLoaded) continue;
-    Act(index, [this](Node& node) { node.Serve(held_ephemeral_); });
+    Act(index,
+        [this](Node& node) { node.Serve(held_ephemeral_ ? cluster::Providers::kPrompt : cluster::Providers::kNone); });
     if (on_serving) on_serving(index);
     After(Draw(0s, 1s), [this, index, run = member.node->incarnation()] {
       if (node(index) != nullptr && node(index)->incarnation() == run) SetReady(index, true);

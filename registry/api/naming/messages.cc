@@ -43,7 +43,8 @@ Status UnknownType(std::string_view type) { return Status::Invalid(fmt::format("
 
 Status Register(const Backend& backend, const RpcCall& call, const ServiceKey& service,
                 std::vector<Instance> instances) {
-  backend.durable.NoteEphemeral();
+  const bool is_slow = call.session->info().version.starts_with("Nacos-Python");
+  backend.durable.NoteEphemeral(is_slow ? cluster::Providers::kSlow : cluster::Providers::kPrompt);
   return backend.directory.Write([&](Node& node) {
     return node.clients().connections.Register(call.session->info().id, service, std::move(instances));
   });

@@ -11,7 +11,7 @@ class LoneNodeTest : public testing::Test {
  protected:
   LoneNodeTest() {
     node_.SetMembers({{.name = "self"}});
-    node_.Serve(/*held_before=*/false);
+    node_.Serve(cluster::Providers::kNone);
   }
 
   void Register(const std::string& client_id, std::vector<Instance> instances) {
