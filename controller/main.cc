@@ -6,6 +6,7 @@
 #include <stop_token>
 #include <thread>
 
+#include "common/exit.h"
 #include "common/flags.h"
 #include "common/log.h"
 #include "controller/manager.h"
@@ -91,9 +92,9 @@ int Main(int argc, const char* const* argv) {
 
 int main(int argc, char** argv) {
   try {
-    return knacos::controller::Main(argc, argv);
+    knacos::Exit(knacos::controller::Main(argc, argv));
   } catch (const std::exception& error) {
     knacos::log::Error("{}", error.what());
-    return 1;
+    knacos::Exit(1);
   }
 }

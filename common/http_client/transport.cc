@@ -36,6 +36,8 @@ constexpr size_t kMaxKeptOrigins = 64;
 // The threads that run all I/O, timers and continuations. Nothing may block on them.
 asio::io_context& Threads() {
   static asio::io_context& threads = []() -> asio::io_context& {
+    // Exit handlers run in reverse, so OpenSSL must start first to outlast the threads.
+    OPENSSL_init_ssl(0, nullptr);
     crossplat::threadpool::initialize_with_threads(kThreads);
     return crossplat::threadpool::shared_instance().service();
   }();

@@ -3,8 +3,8 @@
 
 #include <csignal>
 #include <cstdio>
-#include <cstdlib>
 
+#include "common/exit.h"
 #include "registry/server/backup_module.h"
 #include "registry/server/member.h"
 
@@ -41,7 +41,7 @@ knacos::Status Run(knacos::server::Member& member) {
 
 int main(int argc, char** argv) {
   const std::string_view command = argc > 1 ? argv[1] : "";
-  if (command == "backup" || command == "restore") return knacos::server::RunBackupCommand(argc, argv);
+  if (command == "backup" || command == "restore") knacos::Exit(knacos::server::RunBackupCommand(argc, argv));
 
   knacos::Flags flags("knacos-registry",
                       "A Nacos-compatible service registry and config centre.\n"
@@ -53,6 +53,5 @@ int main(int argc, char** argv) {
   PrepareProcess();
   const knacos::Status status = Run(member);
   if (!status.ok()) fmt::print(stderr, "knacos-registry: {}\n", status.message());
-  std::fflush(nullptr);
-  std::quick_exit(status.ok() ? 0 : 1);  // Without destructors: libraries' threads may still be running.
+  knacos::Exit(status.ok() ? 0 : 1);
 }
