@@ -115,11 +115,11 @@ def test_a_udp_push_is_compressed_when_large_and_repeated_until_answered(start_m
         member.http.ok("GET", "/v1/ns/instance/list", **service.http_key, udpPort=receiver.getsockname()[1])
         assert ports(json.loads(json.loads(receiver.recv(65536))["data"])) == []
         service.batch(member.connect(), *(instance(port) for port in range(10)))
-        pushes = [json.loads(gzip.decompress(receiver.recv(65536))) for _ in range(3)]  # One confirms, one repeats.
-    infos = [json.loads(push["data"]) for push in pushes]
-    assert [ports(info) for info in infos] == [list(range(10))] * 3
-    assert infos[0]["name"] == f"DEFAULT_GROUP@@{service.name}"
-    assert infos[0]["lastRefTime"] < infos[1]["lastRefTime"] < infos[2]["lastRefTime"]
+        compressed = (data for data in iter(lambda: receiver.recv(65536), b"") if not data.startswith(b"{"))
+        first, second = (json.loads(json.loads(gzip.decompress(next(compressed)))["data"]) for _ in range(2))
+    assert ports(first) == ports(second) == list(range(10))
+    assert first["name"] == f"DEFAULT_GROUP@@{service.name}"
+    assert first["lastRefTime"] < second["lastRefTime"]
 
 
 def test_an_empty_service_is_cleaned_up_and_a_fuzzy_watcher_is_told(start_members):

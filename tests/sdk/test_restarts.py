@@ -42,7 +42,8 @@ class Application:
         try:
             for consumer in self.consumers:
                 consumer.wait_told(self.service, self.live, timeout=90)
-                assert consumer.instances(self.service) == self.live
+                # An SDK that several members push to by UDP can take their lists out of order, for a moment.
+                eventually(lambda consumer=consumer: consumer.instances(self.service), self.live.__eq__)
         finally:
             lacking = [sorted(set(PROVIDERS) - set(held)) for c in self.consumers for held in c.told(self.service)]
             assert not any(lacking), "a consumer was given a list without these live providers"
