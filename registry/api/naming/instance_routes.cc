@@ -19,7 +19,6 @@ using naming::ServiceKey;
 constexpr int kBeatOkCode = 10200;
 constexpr int kBeatUnknownCode = 20404;
 constexpr int kNoSuchInstanceCode = 21003;
-constexpr size_t kMaxClustersLength = 4096;
 
 using Finisher = HttpResponse (*)(const HttpCall&, const RegistrationPtr&);
 
@@ -103,9 +102,8 @@ void SubscribeByUdp(const Backend& backend, const HttpCall& call, const ServiceK
 
 Result<HttpResponse> List(const Backend& backend, const HttpCall& call) {
   KNACOS_ASSIGN_OR_RETURN(const ServiceKey service, ServiceOf(call, Action::kRead));
-  const naming::Query query{call.Param(IsV1(call) ? "clusters" : "clusterName"), call.Bool("healthyOnly", false)};
-  if (query.clusters.size() > kMaxClustersLength)
-    return Status::Invalid("Param 'clusters' is illegal, it is too long.");
+  naming::Query query{.healthy_only = call.Bool("healthyOnly", false)};
+  KNACOS_ASSIGN_OR_RETURN(query.clusters, ClusterList(call.Param(IsV1(call) ? "clusters" : "clusterName")));
   if (!IsV3(call)) SubscribeByUdp(backend, call, service, query.clusters);
   const directory::Directory::Listing listing = backend.directory.List(service);
   KNACOS_RETURN_IF_ERROR(CheckComplete(backend, listing));

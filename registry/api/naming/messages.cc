@@ -21,7 +21,6 @@ using naming::ServiceKey;
 constexpr std::string_view kRegister = "registerInstance";
 constexpr std::string_view kDeregister = "deregisterInstance";
 constexpr std::string_view kBatchRegister = "batchRegisterInstance";
-constexpr size_t kMaxClusterListBytes = 4096;
 
 Result<ServiceKey> ServiceIn(const RpcCall& call, Action action) {
   return PermittedService(call.principal, action, call.body["namespace"].String(), call.body["groupName"].String(),
@@ -116,16 +115,10 @@ Result<std::string> ServiceInfoField(const Backend& backend, const ServiceKey& s
   return field;
 }
 
-Result<std::string_view> ClusterList(JsonView field) {
-  if (field.String().size() > kMaxClusterListBytes)
-    return Status::Invalid("Param 'clusters' is illegal, it is too long.");
-  return field.String();
-}
-
 Result<RpcReply> Query(const Backend& backend, const RpcCall& call) {
   KNACOS_ASSIGN_OR_RETURN(const ServiceKey service, ServiceIn(call, Action::kRead));
   naming::Query query{.healthy_only = call.body["healthyOnly"].Bool().value_or(false)};
-  KNACOS_ASSIGN_OR_RETURN(query.clusters, ClusterList(call.body["cluster"]));
+  KNACOS_ASSIGN_OR_RETURN(query.clusters, ClusterList(call.body["cluster"].String()));
   KNACOS_ASSIGN_OR_RETURN(std::string field, ServiceInfoField(backend, service, query, call.session->info(), nullptr));
   return RpcReply{std::move(field)};
 }
@@ -146,7 +139,7 @@ Result<RpcReply> Subscribe(const Backend& backend, const RpcCall& call) {
   const SessionInfo& info = call.session->info();
   const auto subscription = std::make_shared<naming::Subscription>();
   KNACOS_ASSIGN_OR_RETURN(subscription->service, ServiceIn(call, Action::kRead));
-  KNACOS_ASSIGN_OR_RETURN(subscription->clusters, ClusterList(call.body["clusters"]));
+  KNACOS_ASSIGN_OR_RETURN(subscription->clusters, ClusterList(call.body["clusters"].String()));
   const ServiceKey& service = subscription->service;
   if (call.body["subscribe"].Bool().value_or(false)) {
     const std::string_view app = info.Label("AppName").empty() ? call.Header("app") : info.Label("AppName");

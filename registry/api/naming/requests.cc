@@ -142,6 +142,12 @@ Result<std::optional<double>> WeightOf(const HttpCall& call) {
   return weight;
 }
 
+Result<std::string_view> ClusterList(std::string_view text) {
+  constexpr size_t kMaxBytes = 4096;
+  if (text.size() > kMaxBytes) return Status::Invalid("Param 'clusters' is illegal, it is too long.");
+  return text;
+}
+
 Status CheckComplete(const Backend& backend, const directory::Directory::Listing& listing) {
   if (listing.withheld) {
     return Status::Unavailable(

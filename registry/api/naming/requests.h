@@ -33,6 +33,9 @@ Result<naming::Metadata> MetadataOf(const HttpCall& call);
 // Nullopt if the parameter `weight` is absent.
 Result<std::optional<double>> WeightOf(const HttpCall& call);
 
+// The comma-separated clusters of a query or a subscription, unless there are too many.
+Result<std::string_view> ClusterList(std::string_view text);
+
 // Ok if the list may be given to a client. An SDK keeps the list that it has when it is refused one.
 Status CheckComplete(const Backend& backend, const directory::Directory::Listing& listing);
 
