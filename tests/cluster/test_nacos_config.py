@@ -64,7 +64,7 @@ def test_a_declared_key_is_read_only_and_deletion_follows_the_policy(cluster):
     namespace("delete", "nacosconfig", deleted, retained)
     eventually(lambda: read(cluster, deleted)[0] == 404)
     assert read(cluster, retained) == (200, "declared")
-    assert write(cluster, retained, "by hand") == (200, "true")
+    eventually(lambda: write(cluster, retained, "by hand"), (200, "true").__eq__)
 
 
 def test_the_second_to_declare_a_key_reports_the_conflict_and_inherits_it(cluster):

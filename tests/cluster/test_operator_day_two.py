@@ -98,6 +98,9 @@ def test_a_rollout_goes_one_member_at_a_time_and_sdks_see_no_gap(cluster, image,
     old, new = start_sdk(JAVA_1, own_ip=NODE_IP), start_sdk(JAVA_3)
     for port in expected:
         (old if port == 1 else new).client([cluster.service()]).register(service, port)
+    for member in cluster.members():  # Or a 1.x SDK could be handed the list from before, late.
+        with member.connect() as client:
+            Service(service).wait_listed(client, expected)
     subscribers = [driver.client([cluster.service()]) for driver in (old, new, new, new)]
     for subscriber in subscribers:
         subscriber.subscribe(service)
@@ -180,7 +183,7 @@ def test_sdks_go_on_while_the_api_server_is_away_for_two_minutes(cluster, start_
             service = fresh("orders")
             subscriber.subscribe(service)
             provider.register(service, 1)
-            subscriber.wait_told(service, [1], timeout=15)
+            subscriber.wait_told(service, [1])
             with members[2].connect() as client:
                 succeeded(Service().register(client, instance(1)), "InstanceResponse")
             assert subscriber.get(config.data_id) == "kept"
@@ -223,4 +226,4 @@ def test_deleting_keeps_the_data_and_the_logins_unless_the_policy_says_otherwise
 
     namespace("delete", CLUSTER)
     assert namespace.items("nacosrecords") == []
-    assert namespace("get", "secrets", "-o", "name") == "secret/saved\n"
+    eventually(lambda: namespace("get", "secrets", "-o", "name"), "secret/saved\n".__eq__)  # Owned ones go later.

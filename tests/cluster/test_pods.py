@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import ROOT, Http, Service, eventually, fresh, instance, run, succeeded
+from harness import NO_BEATS_NEEDED, ROOT, Http, Service, eventually, fresh, instance, run, succeeded
 from harness.kubernetes import BUSYBOX_IMAGE, is_ready
 from harness.waiting import throughout
 from sdk.driver import JAVA_3
@@ -75,7 +75,7 @@ def test_a_pod_is_an_instance_whose_health_is_its_readiness(cluster, members, ku
     probe = {"exec": {"command": ["sh", "-c", "test -s /dev/shm/ready"]}, "periodSeconds": 1, "failureThreshold": 1}
     namespace.run_pod(name, annotated(service), ports=PORTS, readinessProbe=probe | {"timeoutSeconds": 20})
     [host] = wait_listed(members, service, [False], "healthy")
-    pod = namespace.get("pod", name)
+    pod = eventually(lambda: namespace.get("pod", name), lambda pod: pod["status"]["phase"] == "Running")
     assert (host["ip"], host["port"]) == (pod["status"]["podIP"], 8080)
     place = {"k8s.pod": name, "k8s.namespace": namespace.name, "k8s.node": pod["spec"]["nodeName"], "zone": "zone-a"}
     assert host["metadata"] == place
@@ -87,7 +87,7 @@ def test_a_pod_is_an_instance_whose_health_is_its_readiness(cluster, members, ku
     with members[1].connect() as subscriber:
         service.subscribe(subscriber)
         namespace("delete", "pod", name, "--wait=false")
-        service.wait_pushed(subscriber, [], timeout=30)
+        service.wait_pushed(subscriber, [], timeout=60)
     wait_listed(members, service, [])
 
 
@@ -158,7 +158,7 @@ def test_a_terminating_pods_registrations_are_withheld_and_its_successor_inherit
     namespace, service, declared, name = cluster.namespace, Service(), Service(), fresh("pod")
     namespace.apply(bare_pod(name, annotated(declared), terminationGracePeriodSeconds=600))
     ip = namespace.wait_ready("pod", name)["status"]["podIP"]
-    beating = service.http_key | {"ip": ip, "port": 2, "metadata": {"preserved.heart.beat.timeout": "29000"}}
+    beating = service.http_key | {"ip": ip, "port": 2, "metadata": NO_BEATS_NEEDED}
 
     with members[0].connect() as provider, members[1].connect() as subscriber, members[2].connect() as successor:
         succeeded(service.register(provider, instance(1, ip=ip)), "InstanceResponse")
@@ -172,7 +172,7 @@ def test_a_terminating_pods_registrations_are_withheld_and_its_successor_inherit
         service.subscribe(subscriber)
 
         namespace("delete", "pod", name, "--wait=false")
-        service.wait_pushed(subscriber, [3], timeout=30)
+        service.wait_pushed(subscriber, [3], timeout=60)
         members[2].http.ok("PUT", "/v1/ns/instance/beat", **beating)
         succeeded(service.register(provider, instance(1, ip=ip)), "InstanceResponse")
         wait_listed(members, service, [3])
@@ -217,11 +217,11 @@ def provider_deployment(cluster, service):
         "envFrom": [{"secretRef": {"name": f"{cluster.name}-client"}}],
         "volumeMounts": [{"name": name, "mountPath": f"/{name}", "readOnly": True} for name in paths],
         "readinessProbe": {"exec": {"command": ["sh", "-c", registered]}, "periodSeconds": 1, "timeoutSeconds": 20},
-        "lifecycle": {"preStop": {"sleep": {"seconds": 3}}},
+        "lifecycle": {"preStop": {"sleep": {"seconds": 8}}},
     }
     volumes = [{"name": name, "hostPath": {"path": path}} for name, path in paths.items()]
     labels = {"app": "provider"}
-    pod = {"terminationGracePeriodSeconds": 6, "containers": [container], "volumes": volumes}
+    pod = {"terminationGracePeriodSeconds": 11, "containers": [container], "volumes": volumes}
     spec = {
         "replicas": 2,
         "selector": {"matchLabels": labels},

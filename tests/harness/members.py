@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
+import os
+import random
 import secrets
 import signal
 import socket
@@ -28,12 +31,24 @@ def join_address(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
+def _own_ports() -> Iterator[int]:
+    """Ports that no other worker of this run uses, since one is not held between being chosen and being bound."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    ports = [port for port in range(12000, 32000, 4) if port % (2 * GRPC_PORT_OFFSET) < GRPC_PORT_OFFSET]
+    own = ports[worker :: int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))]
+    random.shuffle(own)
+    return itertools.cycle(own)
+
+
+_PORTS = _own_ports()
+
+
 def free_port(host: str) -> int:
     """A port that is free on `host` with the three that follow from it, all below the kernel's own range."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
 
     def probe() -> int:
-        port = 12000 + 4 * secrets.randbelow(4500)
+        port = next(_PORTS)
         for offset in (0, GRPC_PORT_OFFSET, PEER_PORT_OFFSET, MONITOR_PORT_OFFSET):
             socket.create_server((host, port + offset), family=family).close()
         return port

@@ -17,6 +17,10 @@ CONFIG_PUSH = "ConfigChangeNotifyRequest"
 # then allows this many seconds for a message that should not come.
 GRACE = 0.3
 
+# Metadata for an instance that a test registers over HTTP and does not beat for. It would otherwise turn unhealthy
+# after 15 s and go after 30 s, which fails a slow run, or passes one that waits for it to go.
+NO_BEATS_NEEDED = {"preserved.heart.beat.timeout": "3600000", "preserved.ip.delete.timeout": "3600000"}
+
 
 def fresh(prefix: str) -> str:
     return f"{prefix}-{secrets.token_hex(6)}"

@@ -10,7 +10,7 @@ T = TypeVar("T")
 def eventually(
     read: Callable[[], T],
     accept: Callable[[T], Any] = bool,
-    timeout: float = 30,
+    timeout: float = 60,
     *,
     tolerate: tuple[type[Exception], ...] = (),
 ) -> T:

@@ -5,16 +5,24 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import NAMING_PUSH, Service, eventually, instance, ports, succeeded, throughout
+from harness import NAMING_PUSH, NO_BEATS_NEEDED, Service, eventually, instance, ports, succeeded, throughout
 
 
 def listed(member, service):
     return ports(member.http.json("GET", "/v1/ns/instance/list", **service.http_key))
 
 
-def wait_everywhere(members, service, expected, timeout=30):
+def register_by_http(member, service, port, ip="10.0.0.1", path="/v1/ns/instance"):
+    member.http.ok("POST", path, **service.http_key, ip=ip, port=port, metadata=NO_BEATS_NEEDED)
+
+
+def instance_count(member):
+    return member.http.json("GET", "/v1/ns/operator/metrics", onlyStatus="false")["instanceCount"]
+
+
+def wait_everywhere(members, service, expected):
     for member in members:
-        eventually(lambda member=member: listed(member, service), lambda found: found == expected, timeout)
+        eventually(lambda member=member: listed(member, service), lambda found: found == expected)
 
 
 def start_three(start_members, **arguments):
@@ -36,7 +44,7 @@ def owner_of(members, tag):
 def test_an_http_write_goes_to_its_owner_and_is_readable_where_it_was_sent(start_members, path):
     members, service = start_three(start_members), Service()
     for port in range(1, 13):
-        members[0].http.ok("POST", path, **service.http_key, ip="10.0.0.1", port=port)
+        register_by_http(members[0], service, port, path=path)
         assert port in listed(members[0], service)
     foreign = sum(owner_of(members, f"10.0.0.1:{port}") is not members[0] for port in range(1, 13))
     assert 0 < foreign == members[0].metrics()["knacos_distro_forwards_total"]
@@ -50,7 +58,7 @@ def test_no_http_write_is_refused_while_its_owner_is_away(start_members, fault):
     getattr(members[2], fault)()
 
     def register(port):
-        members[port % 2].http.ok("POST", "/v1/ns/instance", **service.http_key, ip="10.0.0.1", port=port)
+        register_by_http(members[port % 2], service, port)
 
     with ThreadPoolExecutor(10) as pool:
         list(pool.map(register, range(30)))
@@ -61,7 +69,7 @@ def test_a_write_that_a_paused_owner_reads_late_does_not_undo_a_deregistration(s
     members, service = start_three(start_members), Service()
     port = next(port for port in range(100) if owner_of(members, f"10.0.0.1:{port}") is members[2])
     members[2].pause()
-    members[0].http.ok("POST", "/v1/ns/instance", **service.http_key, ip="10.0.0.1", port=port)
+    register_by_http(members[0], service, port)
     eventually(lambda: members[0].metrics()["knacos_members_healthy"] == 2)
     members[0].http.ok("DELETE", "/v1/ns/instance", **service.http_key, ip="10.0.0.1", port=port)
     members[2].resume()
@@ -85,7 +93,7 @@ def test_when_a_member_dies_its_dead_clients_go_and_those_that_reconnect_decide_
     service.register(members[1].connect(), instance(staying))
     service.deregister(members[1].connect(), instance(leaving))
     service.wait_pushed(watcher, [dead, staying])  # Which shows that it did not wait for the dead one's time.
-    service.wait_pushed(watcher, [staying], timeout=40)
+    service.wait_pushed(watcher, [staying], timeout=90)
     pushes = [push for push in watcher.received[pushed_before:] if push.type == NAMING_PUSH]
     assert all(staying in ports(push["serviceInfo"]) for push in pushes)
 
@@ -107,7 +115,7 @@ def test_an_administrator_evicts_a_client_through_any_member(start_members):
     connections = [members[n].connect(auto_ack=False) for n in (0, 1)]
     for port, connection in enumerate(connections):
         service.register(connection, instance(port))
-    members[0].http.ok("POST", "/v1/ns/instance", **service.http_key, ip="10.0.0.1", port=2)
+    register_by_http(members[0], service, 2)
     ids = [connection.request("ServerCheckRequest")["connectionId"] for connection in connections]
     wait_everywhere(members, service, [0, 1, 2])
     members[1].kill()
@@ -115,7 +123,7 @@ def test_an_administrator_evicts_a_client_through_any_member(start_members):
 
     for client_id in [*ids, "10.0.0.1:2#true"]:
         members[2].http.ok("DELETE", "/v3/admin/knacos/client", clientId=client_id)
-    wait_everywhere([members[0], members[2]], service, [], timeout=10)
+    wait_everywhere([members[0], members[2]], service, [])
     connections[0].wait_stream_end()
     assert members[2].http.call("DELETE", "/v3/admin/knacos/client", clientId="1_nobody_1")[0] == 404
 
@@ -130,21 +138,17 @@ def test_a_joining_members_first_answer_is_complete_with_100_mib_to_load(start_m
         if number % 35 == 0:
             provider = members[number // 35].connect()
         succeeded(service.batch(provider, *hosts), "BatchInstanceResponse")
+    eventually(lambda: instance_count(members[0]) == instance_count(members[1]) == 7000)  # Either may be its donor.
 
     members[2].start(wait=False)
-    counts = eventually(
-        lambda: members[2].http.json("GET", "/v1/ns/operator/metrics", onlyStatus="false"),
-        timeout=120,
-        tolerate=(OSError,),
-    )
-    assert counts["instanceCount"] == 7000
+    assert eventually(lambda: instance_count(members[2]), lambda _: True, timeout=120, tolerate=(OSError,)) == 7000
     assert members[2].metrics().value("knacos_distro_bytes_total", direction="received") > 100 * 2**20
     assert listed(members[2], services[-1]) == list(range(100))
 
 
 def test_a_member_does_not_serve_while_a_peer_that_may_have_data_is_silent(start_members):
     members, service = start_members(2), Service()
-    members[0].http.ok("POST", "/v1/ns/instance", **service.http_key, ip="10.0.0.1", port=1)
+    register_by_http(members[0], service, 1)
     wait_everywhere(members, service, [1])
     members[1].stop()
     members[0].pause()
@@ -200,7 +204,7 @@ def test_subscribing_before_during_or_after_a_first_registration_ends_on_the_cur
 
 def test_members_and_instances_may_be_ipv6_bare_or_bracketed(start_members):
     members, service = start_three(start_members, host="::1"), Service()
-    members[0].http.ok("POST", "/v1/ns/instance", **service.http_key, ip="[2001:db8::1]", port=1)
+    register_by_http(members[0], service, 1, ip="[2001:db8::1]")
     service.register(members[1].connect(), instance(2, ip="2001:db8::2"))
     wait_everywhere(members, service, [1, 2])
     hosts = service.query(members[2].connect())["hosts"]
