@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import Config, Http, Service, eventually, evidence, fresh, instance, succeeded
+from harness import NO_BEATS_NEEDED, Config, Http, Service, eventually, evidence, fresh, instance, succeeded
 from harness.kubernetes import is_ready
 from harness.members import free_port
 from sdk.driver import JAVA_1, JAVA_3
@@ -59,7 +59,7 @@ def test_members_find_each_other_and_share_http_writes(cluster):
         eventually(lambda member=member: member.metrics()["knacos_members_healthy"], lambda count: count == 3)
     service, addresses = fresh("orders"), [(f"127.0.1.{n}", 80) for n in range(10, 40)]
     for ip, port in addresses:
-        members[0].http.ok("POST", "/v1/ns/instance", serviceName=service, ip=ip, port=port)
+        members[0].http.ok("POST", "/v1/ns/instance", serviceName=service, ip=ip, port=port, metadata=NO_BEATS_NEEDED)
     wait_listed(members, service, addresses)
     assert 0 < members[0].metrics().value("knacos_distro_forwards_total", outcome="delivered") < len(addresses)
 
@@ -82,11 +82,12 @@ def test_a_new_member_has_loaded_everything_before_it_serves(cluster):
 
 @pytest.mark.parametrize("sdk", [JAVA_3, JAVA_1])
 def test_the_java_sdk_logs_in_and_works_across_members(cluster, start_sdk, sdk):
-    driver, members = start_sdk(sdk, own_ip=NODE_IP), cluster.members()
+    driver, members = start_sdk(sdk, own_ip=NODE_IP, login=cluster.namespace.secret("demo-client")), cluster.members()
     check_discovery(driver, members)
     data_id = check_config(driver, members)
     check_wrong_password_is_refused(driver, members[0])
-    assert driver.client([cluster.service()], **cluster.namespace.secret("demo-client")).get(data_id) == CONTENT
+    reader = driver.client([cluster.service()])
+    eventually(lambda: reader.get(data_id) == CONTENT)
 
 
 def test_an_annotated_pod_is_an_instance_while_it_is_ready(cluster):

@@ -19,9 +19,21 @@ from typing import Any, Self
 from harness import ROOT, Endpoint, Json, eventually, evidence, fresh, run
 from harness.programs import clean_environment
 
-JAVA_3, JAVA_1 = "java-3.2.1", "java-1.4.8"
-SDKS = [JAVA_3, JAVA_1, "go", "python", "node"]
+JAVA_3, JAVA_2, JAVA_1 = "java-3.2.1", "java-2.5.1", "java-1.4.8"
+SDKS = [JAVA_3, JAVA_2, JAVA_1, "go", "python", "node"]
+MAINTAINER, DUBBO = "maintainer-3.1.0", "dubbo-3.3.6"  # These two have operations of their own.
 PROVIDER_IP = "127.0.0.2"
+
+# A JVM that is loading its classes on a busy machine can miss these, which are 1 to 5 s by default.
+JAVA_TIMEOUTS = [
+    "nacos.remote.client.grpc.timeout",
+    "nacos.remote.client.grpc.server.check.timeout",
+    "nacos.remote.client.grpc.channel.capability.negotiation.timeout",
+    "namingRequestTimeout",
+    "configRequestTimeout",
+    "NACOS.CONNECT.TIMEOUT",
+    "MAINTAINER.CLIENT.READ.TIMEOUT",
+]
 
 
 class SdkError(Exception):
@@ -29,33 +41,43 @@ class SdkError(Exception):
 
 
 @cache
-def _built(language: str) -> Path:
-    return Path(run(ROOT / "tests/sdk/build", language, timeout=1200).strip())
+def built(part: str) -> Path:
+    return Path(run(ROOT / "tests/sdk/build", part, timeout=1200).strip())
+
+
+def java(home: Path, own_ip: str = "127.0.0.1") -> list[str | Path]:
+    """The start of the command for a JVM that holds a Nacos SDK."""
+    properties = dict.fromkeys(JAVA_TIMEOUTS, "20000") | {
+        "user.home": home,
+        "file.encoding": "UTF-8",
+        "com.alibaba.nacos.client.naming.local.ip": own_ip,  # Where 1.x asks for UDP pushes.
+        "org.slf4j.simpleLogger.defaultLogLevel": "warn",
+    }
+    return ["java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", *(f"-D{k}={v}" for k, v in properties.items())]
 
 
 def _command(sdk: str, home: Path, own_ip: str) -> list[str | Path]:
     match sdk.split("-"):
-        case ["java", version]:
-            classes = _built("java") / version
-            properties = {
-                "user.home": home,
-                "file.encoding": "UTF-8",
-                "com.alibaba.nacos.client.naming.local.ip": own_ip,  # Where 1.x asks for UDP pushes.
-                "org.slf4j.simpleLogger.defaultLogLevel": "warn",
-            }
-            options = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", *(f"-D{k}={v}" for k, v in properties.items())]
-            return ["java", *options, "-cp", f"{classes}:{classes}/*", "Driver"]
+        case [library, version]:
+            main = "Sdk" if library == "java" else library.capitalize()
+            classes = built("java") / f"{main}-{version}"
+            return [*java(home, own_ip), "-cp", f"{classes}:{classes}/*", main]
         case ["go"]:
-            return [_built("go") / "driver"]
+            return [built("go") / "driver"]
         case ["node"]:
-            return ["node", _built("node") / "driver.js"]
-    return [sys.executable, ROOT / "tests/sdk/python/main.py"]
+            return ["node", built("node") / "driver.js"]
+    return [sys.executable, "-m", f"sdk.python.{sdk}_sdk"]
 
 
 class Driver:
-    """`home` must be new, since SDKs answer from the snapshots that they keep there."""
+    """`home` must be new, since SDKs answer from the snapshots that they keep there.
 
-    def __init__(self, sdk: str, home: Path, own_ip: str = "127.0.0.1") -> None:
+    Clients log in with `login`, which has a `username` and a `password`, and by default as the administrator.
+    """
+
+    def __init__(self, sdk: str, home: Path, own_ip: str = "127.0.0.1", login: Json | None = None) -> None:
+        self.sdk = sdk
+        self._login = login or {}
         self.told: dict[tuple[str, str], list[Any]] = defaultdict(list)
         self._answers: queue.SimpleQueue[Json] = queue.SimpleQueue()
         self._log_file = home / f"{sdk}.log"
@@ -63,7 +85,7 @@ class Driver:
             self._process = subprocess.Popen(
                 _command(sdk, home, own_ip),
                 cwd=home,
-                env=clean_environment({"HOME": str(home)}),
+                env=clean_environment({"HOME": str(home), "PYTHONPATH": str(ROOT / "tests")}),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -73,13 +95,14 @@ class Driver:
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
 
-    def client(self, servers: Iterable[Endpoint], password: str | None = None, username: str = "nacos") -> "Client":
-        """A client of `servers`, which logs in with their administrator's password unless it is given another."""
+    def client(self, servers: Iterable[Endpoint], **login: str) -> "Client":
+        """A client of `servers`. A `username` or a `password` replaces the driver's own."""
         endpoints = list(servers)
-        password = password or endpoints[0].password
+        password = endpoints[0].password
+        administrator = {"username": "nacos" if password else "", "password": password or ""}
         client = Client(self, fresh("client"))
         addresses = ",".join(endpoint.address for endpoint in endpoints)
-        client.call("open", servers=addresses, username=username if password else "", password=password or "")
+        client.call("open", servers=addresses, **administrator | self._login | login)
         return client
 
     def call(self, command: Json) -> Any:
@@ -152,7 +175,7 @@ class Client:
         """All that the listener on `key` has been given, in order."""
         return list(self._driver.told[self._name, key])
 
-    def wait_told(self, key: str, value: object, timeout: float = 45) -> None:
+    def wait_told(self, key: str, value: object, timeout: float = 60) -> None:
         """Waits until `value` is the last that the listener on `key` was given."""
         eventually(lambda: self.told(key), lambda told: told[-1:] == [value], timeout)
 

@@ -1,9 +1,15 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 
+from harness import Members, eventually
+from process.config_helpers import wait_linked
 from sdk.driver import Driver
+
+# The account for applications, which is no administrator. The operator generates passwords of letters and digits.
+CLIENT_LOGIN = {"username": "client", "password": "ClientPasswordOfTheTests1"}
 
 
 @pytest.fixture
@@ -11,3 +17,13 @@ def start_sdk(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Callable[...
     """`start_sdk("java-3.2.1")` starts a driver with a new home folder, for the length of the test."""
     with ExitStack() as stack:
         yield lambda sdk, **arguments: stack.enter_context(Driver(sdk, tmp_path_factory.mktemp("sdk"), **arguments))
+
+
+@pytest.fixture
+def three_with_login(start_members: Callable[..., Members]) -> Members:
+    """Three linked members that need a login and accept CLIENT_LOGIN."""
+    members = start_members(3, auth="on", env={"KNACOS_CLIENT_PASSWORD": CLIENT_LOGIN["password"]})
+    for member in members:
+        eventually(partial(member.anonymous.login, **CLIENT_LOGIN), tolerate=(AssertionError,))
+    wait_linked(members)
+    return members

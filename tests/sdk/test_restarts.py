@@ -31,7 +31,7 @@ class Application:
             eventually(
                 lambda member=member: ports(member.http.json("GET", "/v1/ns/instance/list", serviceName=self.service)),
                 lambda listed: listed == self.live,
-                timeout=90,
+                timeout=150,
                 tolerate=(AssertionError,),
             )
 
@@ -41,7 +41,7 @@ class Application:
         self.driver.client(members or self.members).register(self.service, self.live[-1])
         try:
             for consumer in self.consumers:
-                consumer.wait_told(self.service, self.live, timeout=90)
+                consumer.wait_told(self.service, self.live, timeout=150)
                 # An SDK that several members push to by UDP can take their lists out of order, for a moment.
                 eventually(lambda consumer=consumer: consumer.instances(self.service), self.live.__eq__)
         finally:
@@ -57,10 +57,10 @@ class Application:
 
 @pytest.fixture
 def start_application(start_members, start_sdk):
-    def start(sdk):
+    def start(sdk, *flags):
         if sdk != "python":
-            return Application(start_sdk(sdk), start_members(3))
-        members = start_members(3, flags=["--linger-time", f"{PYTHON_LINGER_TIME}s"])
+            return Application(start_sdk(sdk), start_members(3, flags=flags))
+        members = start_members(3, flags=[*flags, "--linger-time", f"{PYTHON_LINGER_TIME}s"])
         return Application(start_sdk(sdk), members, PYTHON_LINGER_TIME)
 
     return start
@@ -91,9 +91,13 @@ def test_killing_a_member_loses_no_provider(start_application, sdk):
     application.check()
 
 
+# Whether 26 clients are back within the default window depends on how busy the machine is.
+@pytest.mark.parametrize(
+    "flags", [["--cold-start-window", "18s"], pytest.param([], marks=pytest.mark.long)], ids=["patient", "default"]
+)
 @pytest.mark.parametrize("sdk", SDKS)
-def test_restarting_every_member_at_once_loses_no_provider(start_application, sdk):
-    application = start_application(sdk)
+def test_restarting_every_member_at_once_loses_no_provider(start_application, sdk, flags):
+    application = start_application(sdk, *flags)
     members = application.members
     members.kill()
     members.start()

@@ -1,10 +1,3 @@
-import com.alibaba.nacos.api.NacosFactory;
-import com.alibaba.nacos.api.config.ConfigService;
-import com.alibaba.nacos.api.config.listener.AbstractListener;
-import com.alibaba.nacos.api.exception.NacosException;
-import com.alibaba.nacos.api.naming.NamingService;
-import com.alibaba.nacos.api.naming.listener.NamingEvent;
-import com.alibaba.nacos.api.naming.pojo.Instance;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.BufferedReader;
@@ -13,102 +6,51 @@ import java.io.InputStreamReader;
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Properties;
-import java.util.stream.Collectors;
 
-/** Hosts any number of Java SDK clients. tests/sdk/driver.py describes the protocol. */
-public final class Driver {
-  private static final String GROUP = "DEFAULT_GROUP";
-  private static final ObjectMapper JSON = new ObjectMapper();
+/** The protocol that tests/sdk/driver.py describes. */
+abstract class Driver {
+  static final ObjectMapper JSON = new ObjectMapper();
 
   private final PrintStream out = new PrintStream(System.out, true, StandardCharsets.UTF_8);
   private final Map<String, Properties> settings = new HashMap<>();
-  private final Map<String, NamingService> namings = new HashMap<>();
-  private final Map<String, ConfigService> configs = new HashMap<>();
 
-  public static void main(String[] arguments) throws IOException {
-    Driver driver = new Driver();
+  /** Performs any command but "open". The result may not be null. */
+  abstract Object perform(String client, JsonNode command) throws Exception;
+
+  /** The addresses and the login that the client was opened with, under the SDK's names for them. */
+  final Properties settings(String client) {
+    return settings.get(client);
+  }
+
+  final void emit(Map<String, Object> message) {
+    out.println(JSON.valueToTree(message).toString());
+  }
+
+  final void serve() throws IOException {
     System.setOut(System.err);
     BufferedReader in = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
     for (String line = in.readLine(); line != null; line = in.readLine()) {
+      JsonNode command = JSON.readTree(line);
+      String client = command.path("client").asText();
       try {
-        driver.emit(Map.of("result", driver.perform(JSON.readTree(line))));
-      } catch (NacosException | RuntimeException error) {
-        driver.emit(Map.of("error", error.toString()));
+        boolean opens = "open".equals(command.path("op").asText());
+        emit(Map.of("result", opens ? open(client, command) : perform(client, command)));
+      } catch (Exception error) {
+        error.printStackTrace();
+        emit(Map.of("error", error.getCause() == null ? error.toString() : error + ": " + error.getCause()));
       }
     }
     Runtime.getRuntime().halt(0);
   }
 
-  private Object perform(JsonNode command) throws NacosException {
-    String client = command.path("client").asText();
-    String key = command.path("key").asText();
-    String ip = command.path("ip").asText();
-    int port = command.path("port").asInt();
-    switch (command.path("op").asText()) {
-      case "open":
-        Properties properties = new Properties();
-        properties.setProperty("serverAddr", command.path("servers").asText());
-        properties.setProperty("username", command.path("username").asText());
-        properties.setProperty("password", command.path("password").asText());
-        settings.put(client, properties);
-        return true;
-      case "register":
-        naming(client).registerInstance(key, ip, port);
-        return true;
-      case "deregister":
-        naming(client).deregisterInstance(key, ip, port);
-        return true;
-      case "subscribe":
-        naming(client).subscribe(key, event -> tell(client, key, healthyPorts(((NamingEvent) event).getInstances())));
-        return true;
-      case "instances":
-        return healthyPorts(naming(client).getAllInstances(key));
-      case "publish":
-        return config(client).publishConfig(key, GROUP, command.path("content").asText());
-      case "get":
-        String content = config(client).getConfig(key, GROUP, 10_000);
-        return content == null ? "" : content;
-      case "remove":
-        return config(client).removeConfig(key, GROUP);
-      case "listen":
-        config(client).addListener(key, GROUP, new AbstractListener() {
-          @Override
-          public void receiveConfigInfo(String changed) {
-            tell(client, key, changed == null ? "" : changed);
-          }
-        });
-        return true;
-      default:
-        throw new IllegalArgumentException("unknown command " + command);
-    }
-  }
-
-  private NamingService naming(String client) throws NacosException {
-    if (!namings.containsKey(client)) {
-      namings.put(client, NacosFactory.createNamingService(settings.get(client)));
-    }
-    return namings.get(client);
-  }
-
-  private ConfigService config(String client) throws NacosException {
-    if (!configs.containsKey(client)) {
-      configs.put(client, NacosFactory.createConfigService(settings.get(client)));
-    }
-    return configs.get(client);
-  }
-
-  private static List<Integer> healthyPorts(List<Instance> instances) {
-    return instances.stream().filter(Instance::isHealthy).map(Instance::getPort).sorted().collect(Collectors.toList());
-  }
-
-  private void tell(String client, String key, Object value) {
-    emit(Map.of("client", client, "key", key, "told", value));
-  }
-
-  private void emit(Map<String, Object> message) {
-    out.println(JSON.valueToTree(message).toString());
+  private Object open(String client, JsonNode command) {
+    Properties properties = new Properties();
+    properties.setProperty("serverAddr", command.path("servers").asText());
+    properties.setProperty("username", command.path("username").asText());
+    properties.setProperty("password", command.path("password").asText());
+    settings.put(client, properties);
+    return true;
   }
 }

@@ -1,16 +1,11 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Only fetches the SDK. tests/sdk/build compiles the driver once for each version. -->
+<!-- Only fetches libraries. tests/sdk/build compiles each driver against those of its profile. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>io.knacos</groupId>
   <artifactId>sdk-driver</artifactId>
   <version>1</version>
   <dependencies>
-    <dependency>
-      <groupId>com.alibaba.nacos</groupId>
-      <artifactId>nacos-client</artifactId>
-      <version>${nacos.version}</version>
-    </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-simple</artifactId>
@@ -22,4 +17,41 @@
       <version>1.7.36</version>
     </dependency>
   </dependencies>
+  <profiles>
+    <profile>
+      <id>Sdk</id>
+      <dependencies>
+        <dependency>
+          <groupId>com.alibaba.nacos</groupId>
+          <artifactId>nacos-client</artifactId>
+          <version>${library.version}</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>Maintainer</id>
+      <dependencies>
+        <dependency>
+          <groupId>com.alibaba.nacos</groupId>
+          <artifactId>nacos-maintainer-client</artifactId>
+          <version>${library.version}</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>Dubbo</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.dubbo</groupId>
+          <artifactId>dubbo</artifactId>
+          <version>${library.version}</version>
+        </dependency>
+        <dependency>
+          <groupId>com.alibaba.nacos</groupId>
+          <artifactId>nacos-client</artifactId>
+          <version>2.5.1</version>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
 </project>

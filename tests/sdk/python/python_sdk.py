@@ -1,31 +1,20 @@
-"""Hosts any number of Python SDK clients. tests/sdk/driver.py describes the protocol."""
+"""Hosts any number of Python SDK clients."""
 
-import asyncio
-import json
-import os
-import sys
 from typing import Any
 
 from v2 import nacos
 from v2.nacos.utils.net_util import NetUtils
 
-GROUP = "DEFAULT_GROUP"
+from sdk.python.hosting import GROUP, emit, healthy_ports, host
 
-
-def emit(**message: Any) -> None:
-    print(json.dumps(message), file=sys.__stdout__, flush=True)
-
-
-def healthy_ports(instances: list[Any]) -> list[int]:
-    return sorted(instance.port for instance in instances if instance.healthy)
+TIMEOUT_MS = 20_000
 
 
 class Client:
-    """Its public methods are the protocol's operations."""
-
     def __init__(self, name: str, servers: str, username: str, password: str) -> None:
         builder = nacos.ClientConfigBuilder().server_address(servers).username(username).password(password)
         builder.log_dir("logs").log_level("WARNING").cache_dir(name).load_cache_at_start(False)
+        builder.grpc_config(nacos.GRPCConfig(grpc_timeout=TIMEOUT_MS, capability_negotiation_timeout=TIMEOUT_MS))
         self._settings = builder.build()
         self._settings.update_cache_when_empty = True
         self._name = name
@@ -78,23 +67,6 @@ class Client:
         return self._config_service
 
 
-async def serve() -> None:
-    clients: dict[str, Client] = {}
-    while line := await asyncio.to_thread(sys.stdin.readline):
-        command = json.loads(line)
-        operation, name = command.pop("op"), command.pop("client")
-        try:
-            if operation == "open":
-                clients[name] = Client(name, **command)
-                emit(result=True)
-            else:
-                emit(result=await getattr(clients[name], operation)(**command))
-        except nacos.NacosException as error:
-            emit(error=str(error))
-    os._exit(0)
-
-
 if __name__ == "__main__":
-    sys.stdout = sys.stderr
     NetUtils.get_local_ip = staticmethod(lambda: "127.0.0.1")  # It raises where there is only loopback.
-    asyncio.run(serve())
+    host(Client, nacos.NacosException)

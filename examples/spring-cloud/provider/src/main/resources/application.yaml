@@ -1,0 +1,6 @@
+# The server's address and the login come from the environment: see kubernetes.yaml.
+spring:
+  application:
+    name: greeter
+  config:
+    import: nacos:greeter.yaml
