@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import CONFIG_PUSH, Config, Members, eventually, md5, succeeded
+from harness import CONFIG_PUSH, Config, Members, eventually, listen, md5, succeeded
 from process.config_helpers import CONFIGS, long_poll, publish, read, v3_key, wait_linked
 
 pytestmark = pytest.mark.xdist_group("config_consistency")
@@ -196,3 +196,28 @@ def test_a_member_that_stops_answers_the_polls_that_it_holds(start_members):
         eventually(lambda: member.metrics()["knacos_config_long_polls"] == 1)
         member.stop()
         assert (poll.result()["status"], poll.result()["text"]) == (200, "")
+
+
+@pytest.mark.parametrize("sdk", ["Nacos-Go-Client:v2.3.5", "Nacos-Python-Client:v3.2.0"])
+def test_an_sdk_that_may_forget_a_push_is_reminded_until_it_asks_about_the_key(members, sdk):
+    forgotten, answered = Config(), Config()
+    forgetful, java = members[1].connect(clientVersion=sdk, auto_ack=False), members[1].connect()
+    for client in (forgetful, java):
+        assert listen(client, {forgotten: "", answered: ""}) == []
+
+    publish(members[0], answered, "new")
+    push = answered.wait_pushed(forgetful)
+    assert answered.listen(forgetful) == [answered.key]
+    forgetful.ack(push)
+    publish(members[0], forgotten, "new")
+    acknowledged = set()
+    while len(acknowledged) < 3:
+        push = forgotten.wait_pushed(forgetful, timeout=30)
+        acknowledged.add(push["requestId"])
+        forgetful.ack(push)
+
+    def distinct_pushes(client, config):
+        return len({push["requestId"] for push in client.received if push.body.get("dataId") == config.data_id})
+
+    assert distinct_pushes(forgetful, answered) == 1
+    assert distinct_pushes(java, forgotten) == 1

@@ -18,22 +18,66 @@ std::string KeyFields(const config::Interest& interest) {
                      interest.spelled_namespace());
 }
 
-class SessionListener final : public config::Listener {
+// These SDKs acknowledge a push, and then forget it if it overtook the answer to a listen or a read of their own. They
+// would keep the old content until they next compare every key, up to five minutes later.
+bool MayForgetPushes(const SessionInfo& info) {
+  return info.version.starts_with("Nacos-Go") || info.version.starts_with("Nacos-Python");
+}
+
+}  // namespace
+
+class RpcListeners::SessionListener final : public config::Listener,
+                                            public std::enable_shared_from_this<SessionListener> {
  public:
-  explicit SessionListener(SessionPtr session) : session_(std::move(session)) {}
+  explicit SessionListener(SessionPtr session)
+      : session_(std::move(session)), reminds_(MayForgetPushes(session_->info())) {}
 
   std::string_view ip() const override { return session_->info().client_ip; }
 
   void OnChange(const config::Interest& interest) override {
-    const std::string fields = R"("module":"config",)" + KeyFields(interest);
-    session_->Notify(fields, [fields] { return Push{"ConfigChangeNotifyRequest", fields}; });
+    const std::string key_fields = KeyFields(interest);
+    if (reminds_) {
+      const std::lock_guard lock(mutex_);
+      unanswered_.insert(key_fields);
+    }
+    Tell(key_fields, kFirstReminder);
+  }
+
+  // Call before comparing them with the cache: the answer then covers every change that was pushed so far.
+  void OnAskedAbout(const std::vector<config::Interest>& interests) {
+    const std::lock_guard lock(mutex_);
+    if (unanswered_.empty()) return;
+    for (const config::Interest& interest : interests) unanswered_.erase(KeyFields(interest));
   }
 
  private:
-  const SessionPtr session_;
-};
+  static constexpr Duration kFirstReminder = 1s;
+  static constexpr Duration kLastReminder = 8s;
 
-}  // namespace
+  void Tell(const std::string& key_fields, Duration remind_after) {
+    Task on_ack;
+    if (reminds_ && remind_after <= kLastReminder) {
+      on_ack = [weak = weak_from_this(), &loop = session_->loop(), key_fields, remind_after] {
+        loop.After(remind_after, [weak, key_fields, remind_after] {
+          const auto self = weak.lock();
+          if (self && self->IsUnanswered(key_fields)) self->Tell(key_fields, 2 * remind_after);
+        });
+      };
+    }
+    const std::string fields = R"("module":"config",)" + key_fields;
+    session_->Notify(fields, [fields] { return Push{"ConfigChangeNotifyRequest", fields}; }, std::move(on_ack));
+  }
+
+  bool IsUnanswered(const std::string& key_fields) {
+    const std::lock_guard lock(mutex_);
+    return unanswered_.contains(key_fields);
+  }
+
+  const SessionPtr session_;
+  const bool reminds_;
+  std::mutex mutex_;
+  absl::flat_hash_set<std::string> unanswered_;  // Keys that were pushed, and that the SDK has not asked about since.
+};
 
 RpcListeners::RpcListeners(config::Centre& centre, RpcRouter& rpc) : centre_(centre) {
   rpc.Add({"ConfigBatchListenRequest", "ConfigChangeBatchListenResponse", "config_listen", Access::kClient,
@@ -52,7 +96,8 @@ Result<RpcReply> RpcListeners::Listen(const RpcCall& call) {
                          Trim(context["tenant"].String()).empty()});
     return {};
   }));
-  const config::ListenerPtr listener = ListenerOf(call.session);
+  const std::shared_ptr<SessionListener> listener = ListenerOf(call.session);
+  listener->OnAskedAbout(interests);
   std::vector<std::string> changed;
   if (call.body["listen"].Bool().value_or(true)) {
     // Registered even if the comparison then fails: the load that ends the failure will wake it.
@@ -66,9 +111,9 @@ Result<RpcReply> RpcListeners::Listen(const RpcCall& call) {
   return RpcReply{fmt::format(R"("changedConfigs":[{}])", fmt::join(changed, ","))};
 }
 
-config::ListenerPtr RpcListeners::ListenerOf(const SessionPtr& session) {
+std::shared_ptr<RpcListeners::SessionListener> RpcListeners::ListenerOf(const SessionPtr& session) {
   const std::lock_guard lock(mutex_);
-  config::ListenerPtr& listener = by_session_[session->info().number];
+  std::shared_ptr<SessionListener>& listener = by_session_[session->info().number];
   if (!listener) listener = std::make_shared<SessionListener>(session);
   return listener;
 }

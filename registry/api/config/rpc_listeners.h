@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <mutex>
 
 #include "registry/api/rpc_router.h"
@@ -21,13 +22,15 @@ class RpcListeners {
   size_t count() const;
 
  private:
+  class SessionListener;
+
   Result<RpcReply> Listen(const RpcCall& call);
-  config::ListenerPtr ListenerOf(const SessionPtr& session);
+  std::shared_ptr<SessionListener> ListenerOf(const SessionPtr& session);
   void Forget(const Session& session);
 
   config::Centre& centre_;
   mutable std::mutex mutex_;
-  absl::flat_hash_map<uint64_t, config::ListenerPtr> by_session_;
+  absl::flat_hash_map<uint64_t, std::shared_ptr<SessionListener>> by_session_;
 };
 
 }  // namespace knacos::api::cs
