@@ -6,6 +6,7 @@ include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
+add_subdirectory(bench)
 add_subdirectory(common)
 add_subdirectory(common/http_client)
 add_subdirectory(controller)

@@ -9,6 +9,9 @@
 
 namespace knacos::net {
 
+// SDKs are given the HTTP port, and add this.
+inline constexpr int kGrpcPortOffset = 1000;
+
 struct HostPort {
   // `host:port` or `[IPv6]:port`. The last colon of a bare IPv6 address is taken to start the port.
   static Result<HostPort> Parse(std::string_view text);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Asio's side of Stream and Executor. Only network.cc includes this.
+// Asio's side of Stream and Executor. It is slow to compile: a server needs only network.h.
 
 // clang-format off
 #include <utility>  // Boost 1.74's Asio uses std::exchange without including it.

@@ -1,10 +1,10 @@
 #include <fmt/core.h>
-#include <sys/resource.h>
 
 #include <csignal>
 #include <cstdio>
 
 #include "common/exit.h"
+#include "common/process.h"
 #include "registry/server/backup_module.h"
 #include "registry/server/member.h"
 
@@ -12,18 +12,12 @@ namespace {
 
 // Before any thread starts, so that all inherit it.
 void PrepareProcess() {
-  std::signal(SIGPIPE, SIG_IGN);
+  knacos::PrepareForManySockets();
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, SIGTERM);
   sigaddset(&signals, SIGINT);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-
-  // Each connection takes a descriptor, and the usual soft limit is 1024.
-  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
-  }
 }
 
 knacos::Status Run(knacos::server::Member& member) {

@@ -12,7 +12,7 @@
 
 namespace knacos::server {
 
-inline constexpr int kGrpcPortOffset = 1000;
+using net::kGrpcPortOffset;
 inline constexpr int kMonitorPortOffset = 1002;
 
 // The settings of the process itself. Each module declares its own beside these.

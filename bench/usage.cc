@@ -1,0 +1,41 @@
+#include "bench/usage.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <ctime>
+#include <fstream>
+#include <stdexcept>
+
+namespace knacos::bench {
+namespace {
+
+std::runtime_error NoSuchProcess(pid_t process) {
+  return std::runtime_error(fmt::format("there is no process {} to measure (--pids)", process));
+}
+
+}  // namespace
+
+Duration CpuTime(const std::vector<pid_t>& processes) {
+  Duration total{};
+  for (const pid_t process : processes) {
+    clockid_t clock = 0;
+    timespec used{};
+    if (clock_getcpuclockid(process, &clock) != 0 || clock_gettime(clock, &used) != 0) throw NoSuchProcess(process);
+    total += std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+  }
+  return total;
+}
+
+double ResidentMiB(const std::vector<pid_t>& processes) {
+  int64_t pages = 0;
+  for (const pid_t process : processes) {
+    int64_t mapped = 0;
+    int64_t resident = 0;
+    if (!(std::ifstream(fmt::format("/proc/{}/statm", process)) >> mapped >> resident)) throw NoSuchProcess(process);
+    pages += resident;
+  }
+  return static_cast<double>(pages * sysconf(_SC_PAGESIZE)) / (1 << 20);
+}
+
+}  // namespace knacos::bench
