@@ -10,7 +10,7 @@
 
 #include "controller/children.h"
 #include "controller/drift.h"
-#include "controller/stateful_set.h"
+#include "controller/observation.h"
 #include "kube/informer.h"
 
 namespace knacos::controller {

@@ -8,6 +8,7 @@
 
 #include "controller/children.h"
 #include "controller/drift.h"
+#include "controller/observation.h"
 #include "controller/stateful_set.h"
 #include "controller/status.h"
 

@@ -56,8 +56,6 @@ void CollectAdditions(const Json& owned, const Json& live, const Json& desired, 
   }
 }
 
-std::string ShortHash(const Json& value) { return Hex(Sha256(kube::ToText(value)).substr(0, 8)); }
-
 }  // namespace
 
 ObjectKey LabelledCluster(const Json& object) {
@@ -75,6 +73,8 @@ bool BelongsTo(const Json& object, const Cluster& cluster) {
   }
   return LabelledCluster(object) == cluster.key;
 }
+
+std::string ShortHash(const Json& value) { return Hex(Sha256(kube::ToText(value)).substr(0, 8)); }
 
 Json Stamped(Json desired) {
   const std::string hash = ShortHash(desired);

@@ -15,6 +15,9 @@ ObjectKey LabelledCluster(const Json& object);
 // taken control of it since.
 bool BelongsTo(const Json& object, const Cluster& cluster);
 
+// Sixteen hex digits that change when `value` does.
+std::string ShortHash(const Json& value);
+
 // Marks `desired` with a hash of itself, which is how a field that the spec no longer has is noticed.
 Json Stamped(Json desired);
 const std::string& StampOf(const Json& object);

@@ -7,6 +7,7 @@ namespace knacos::controller {
 
 using kube::BoolField;
 using kube::Field;
+using kube::FindCondition;
 using kube::IntField;
 using kube::Json;
 using kube::ObjectKey;
@@ -30,6 +31,7 @@ inline constexpr Resource kNetworkPolicies{"networking.k8s.io/v1", "NetworkPolic
 inline constexpr Resource kServiceMonitors{"monitoring.coreos.com/v1", "ServiceMonitor", "servicemonitors"};
 
 inline constexpr const char* kProgram = "knacos-controller";
+inline constexpr const char* kMemberContainer = "knacos";
 
 inline constexpr const char* kNameLabel = "app.kubernetes.io/name";
 inline constexpr const char* kManagedByLabel = "app.kubernetes.io/managed-by";

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "controller/cluster.h"
@@ -16,10 +15,5 @@ Json BuildPodTemplate(const Cluster& cluster, const std::string& account_uid);
 const std::string& TemplateHash(const Json& template_or_pod);
 
 Json BuildStatefulSet(const Cluster& cluster, const std::string& account_uid, const RolloutPlan& plan);
-
-// Nullopt for a pod that is not one of a cluster's StatefulSet.
-std::optional<Member> ReadMember(const Json& pod);
-
-LiveSet ReadLiveSet(const Json& stateful_set);
 
 }  // namespace knacos::controller

@@ -126,14 +126,6 @@ std::vector<Condition> ClusterConditions(const Cluster& cluster, const Findings&
   return conditions;
 }
 
-const Json& FindCondition(const Json& object, const std::string& type) {
-  static const Json kNone;
-  for (const Json& condition : Field(object, {"status", "conditions"})) {
-    if (TextField(condition, {"type"}) == type) return condition;
-  }
-  return kNone;
-}
-
 Json BuildConditions(const std::vector<Condition>& conditions, const Json& object, int64_t generation, WallMillis now) {
   Json built = Json::array();
   for (const Condition& condition : conditions) {

@@ -35,9 +35,6 @@ std::vector<Condition> ClusterConditions(const Cluster& cluster, const Findings&
 // As they go into a status. A condition keeps the transition time that it has in `object`, unless its status differs.
 Json BuildConditions(const std::vector<Condition>& conditions, const Json& object, int64_t generation, WallMillis now);
 
-// Null if `object` has no such condition.
-const Json& FindCondition(const Json& object, const std::string& type);
-
 // `current` is the NacosCluster whose status this will replace.
 Json BuildClusterStatus(const Cluster& cluster, const Findings& findings, const Json& current);
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include <algorithm>
 #include <array>
 #include <ctime>
 
@@ -58,11 +57,16 @@ ObjectKey KeyOf(const Json& object) {
   return {TextField(object, {"metadata", "namespace"}), TextField(object, {"metadata", "name"})};
 }
 
+const Json& FindCondition(const Json& object, std::string_view type) {
+  static const Json kNone;
+  for (const Json& condition : Field(object, {"status", "conditions"})) {
+    if (TextField(condition, {"type"}) == type) return condition;
+  }
+  return kNone;
+}
+
 bool HasCondition(const Json& object, std::string_view type) {
-  const Json& conditions = Field(object, {"status", "conditions"});
-  return std::any_of(conditions.begin(), conditions.end(), [type](const Json& condition) {
-    return TextField(condition, {"type"}) == type && TextField(condition, {"status"}) == "True";
-  });
+  return TextField(FindCondition(object, type), {"status"}) == "True";
 }
 
 std::string FormatTime(WallMillis time) { return FormatSeconds(time) + "Z"; }

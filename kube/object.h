@@ -50,7 +50,8 @@ bool BoolField(const Json& object, FieldPath path, bool fallback = false);
 
 ObjectKey KeyOf(const Json& object);
 
-// Whether `status.conditions` holds `type` with the status True.
+// The entry of `status.conditions` that has this type, or null; and whether its status is True.
+const Json& FindCondition(const Json& object, std::string_view type);
 bool HasCondition(const Json& object, std::string_view type);
 
 // RFC 3339 in UTC: whole seconds, or the six fractional digits that Leases and Events need.

@@ -12,7 +12,7 @@ using nlohmann::json;
 
 constexpr int kRecordFormat = 1;
 
-// Each function lists a type's fields once, for both directions.
+// Each of these lists a type's fields once, for both directions.
 void DescribeAuthor(auto& author, auto& field) {
   field("user", author.user);
   field("ip", author.ip);
@@ -25,7 +25,7 @@ void DescribeBrief(auto& version, auto& field) {
   field("appName", version.details.app_name);
 }
 
-void DescribeVersion(auto& version, auto& field) {
+constexpr auto kVersionFields = [](auto& version, auto& field) {
   DescribeBrief(version, field);
   DescribeAuthor(version.author, field);
   field("description", version.details.description);
@@ -38,17 +38,17 @@ void DescribeVersion(auto& version, auto& field) {
   field("owner", version.owner);
   field("createdAt", version.created_at);
   field("modifiedAt", version.modified_at);
-}
+};
 
-void DescribeNamespace(auto& space, auto& field) {
+constexpr auto kNamespaceFields = [](auto& space, auto& field) {
   field("name", space.name);
   field("description", space.description);
-}
+};
 
-void DescribeLease(auto& lease, auto& field) {
+constexpr auto kLeaseFields = [](auto& lease, auto& field) {
   field("token", lease.token);
   field("millis", lease.millis);
-}
+};
 
 class FieldWriter {
  public:
@@ -97,20 +97,30 @@ class FieldReader {
   bool damaged_ = false;
 };
 
+std::string EncodeFields(const auto& value, auto describe) {
+  FieldWriter writer;
+  describe(value, writer);
+  return writer.Text();
+}
+
+template <typename T>
+Result<T> DecodeFields(std::string_view bytes, auto describe) {
+  FieldReader reader(bytes);
+  T value;
+  describe(value, reader);
+  KNACOS_RETURN_IF_ERROR(reader.Finish());
+  return value;
+}
+
 }  // namespace
 
 std::string EncodeVersion(const Version& version) {
-  FieldWriter writer;
-  DescribeVersion(version, writer);
-  return writer.Text() + '\n' + version.content;
+  return EncodeFields(version, kVersionFields) + '\n' + version.content;
 }
 
 Result<Version> DecodeVersion(std::string_view bytes) {
   const size_t line_end = bytes.find('\n');
-  FieldReader reader(bytes.substr(0, line_end));
-  Version version;
-  DescribeVersion(version, reader);
-  KNACOS_RETURN_IF_ERROR(reader.Finish());
+  KNACOS_ASSIGN_OR_RETURN(Version version, DecodeFields<Version>(bytes.substr(0, line_end), kVersionFields));
   if (line_end == std::string_view::npos) return Status::Internal("its stored record has no content");
   version.content = bytes.substr(line_end + 1);
   return version;
@@ -137,33 +147,11 @@ Result<Change> DecodeSummary(std::string_view bytes) {
   return change;
 }
 
-std::string EncodeNamespace(const Namespace& space) {
-  FieldWriter writer;
-  DescribeNamespace(space, writer);
-  return writer.Text();
-}
+std::string EncodeNamespace(const Namespace& space) { return EncodeFields(space, kNamespaceFields); }
+Result<Namespace> DecodeNamespace(std::string_view bytes) { return DecodeFields<Namespace>(bytes, kNamespaceFields); }
 
-Result<Namespace> DecodeNamespace(std::string_view bytes) {
-  FieldReader reader(bytes);
-  Namespace space;
-  DescribeNamespace(space, reader);
-  KNACOS_RETURN_IF_ERROR(reader.Finish());
-  return space;
-}
-
-std::string EncodeLease(const Lease& lease) {
-  FieldWriter writer;
-  DescribeLease(lease, writer);
-  return writer.Text();
-}
-
-Result<Lease> DecodeLease(std::string_view bytes) {
-  FieldReader reader(bytes);
-  Lease lease;
-  DescribeLease(lease, reader);
-  KNACOS_RETURN_IF_ERROR(reader.Finish());
-  return lease;
-}
+std::string EncodeLease(const Lease& lease) { return EncodeFields(lease, kLeaseFields); }
+Result<Lease> DecodeLease(std::string_view bytes) { return DecodeFields<Lease>(bytes, kLeaseFields); }
 
 int64_t NewId() { return static_cast<int64_t>(RandomId() >> 12) + 1; }
 

@@ -17,6 +17,7 @@
 #include "kube/reflector.h"
 #include "registry/pods/finding.h"
 #include "registry/pods/pod_tracker.h"
+#include "registry/pods/zones.h"
 
 namespace knacos::pods {
 namespace {
@@ -32,52 +33,6 @@ constexpr Duration kSourcesPatience = 15s;
 constexpr int kPodsAPage = 100;
 
 void Pause(Duration delay, const std::stop_token& stop) { kube::Sleep(std::min(delay, kLongestPause), stop); }
-
-// Asks for a node when one of its pods needs a zone. Watching nodes would cost far more. Thread-safe; blocks.
-class Zones {
- public:
-  Zones(kube::Client& client, const Clock& clock, std::stop_token stop)
-      : client_(client), clock_(clock), stop_(std::move(stop)) {}
-
-  std::string Of(const std::string& node) {
-    const std::lock_guard lock(mutex_);
-    const MonoTime now = clock_.Now();
-    if (now >= next_sweep_) {
-      std::erase_if(zones_, [&](const auto& entry) { return now - entry.second.read_at > kKeptFor; });
-      next_sweep_ = now + kKeptFor;
-    }
-    Zone& zone = zones_[node];
-    if (now - zone.read_at < (zone.name.empty() ? kRetryAfter : kFreshFor) || now < quiet_until_) return zone.name;
-    const Result<kube::Json> object = client_.Get(kube::kNodes, {.name = node}, {kLookupTimeout, stop_});
-    zone.read_at = now;
-    if (object.ok()) {
-      zone.name = ZoneLabel(*object);
-    } else if (object.status().code() != Code::kNotFound) {
-      // Reading nodes is optional, and one slow lookup must not be repeated for every node of a list.
-      log::Debug("instances may lack a zone: {}", object.status().message());
-      quiet_until_ = clock_.Now() + kRetryAfter;
-    }
-    return zone.name;
-  }
-
- private:
-  static constexpr Duration kRetryAfter = 5s;
-  static constexpr Duration kFreshFor = 1min;
-  static constexpr Duration kKeptFor = 1h;
-
-  struct Zone {
-    std::string name;
-    MonoTime read_at;
-  };
-
-  kube::Client& client_;
-  const Clock& clock_;
-  const std::stop_token stop_;
-  std::mutex mutex_;
-  std::map<std::string, Zone> zones_;
-  MonoTime quiet_until_;
-  MonoTime next_sweep_;
-};
 
 // Follows the NacosCluster for its pod sources. A deleted one changes nothing: its members are about to go too.
 class ClusterSink final : public kube::ObjectSink {

@@ -7,6 +7,7 @@
 #include "controller/children.h"
 #include "controller/cluster.h"
 #include "controller/drift.h"
+#include "controller/observation.h"
 #include "controller/secrets.h"
 #include "controller/stateful_set.h"
 #include "controller/status.h"
