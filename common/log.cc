@@ -9,6 +9,7 @@
 #include <atomic>
 
 #include "common/json_text.h"
+#include "common/text.h"
 
 namespace knacos::log {
 namespace {
@@ -60,6 +61,7 @@ bool Enabled(Level level) { return level >= threshold.load(std::memory_order_rel
 void Write(Level level, fmt::string_view format, fmt::format_args args) {
   if (!Enabled(level)) return;
   std::string message = fmt::vformat(format, args);
+  if (!IsUtf8(message)) message = absl::CEscape(message);
   const std::string line = as_json ? JsonString(message) : OnOneLine(std::move(message));
   Logger().log(kSpdlogLevels.at(static_cast<size_t>(level)), spdlog::string_view_t(line));
 }

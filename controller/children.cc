@@ -145,6 +145,10 @@ Json BuildClientService(const Cluster& cluster, int node_port) {
 Json BuildPeerService(const Cluster& cluster) {
   Json service = NewChild(cluster, kServices, {cluster.key.ns, PeerServiceName(cluster)});
   service["metadata"]["labels"][kServiceLabel] = "peers";
+  if (!cluster.service_monitor) {  // With both, members could be scraped twice.
+    service["metadata"]["annotations"] = {{"prometheus.io/scrape", "true"},
+                                          {"prometheus.io/port", std::to_string(kMetricsPort)}};
+  }
   Json& spec = service["spec"];
   spec["clusterIP"] = "None";
   spec["selector"] = MemberLabels(cluster);

@@ -1,3 +1,4 @@
+#include <absl/strings/ascii.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -5,10 +6,13 @@
 #include <exception>
 #include <stop_token>
 #include <thread>
+#include <utility>
 
 #include "common/exit.h"
+#include "common/files.h"
 #include "common/flags.h"
 #include "common/log.h"
+#include "common/text.h"
 #include "controller/manager.h"
 #include "controller/names.h"
 #include "controller/settings.h"
@@ -48,8 +52,25 @@ Status Validate(const Settings& settings) {
   return settings.lease_timing.Validate();
 }
 
+// Makes the level the one that `file` names, or `usual` while it names none, until `stop`. A pod's annotation can be
+// mounted as such a file, so Kubernetes decides who may change the level, and the operator needs no login of its own.
+void FollowLogLevel(const std::string& file, const std::string& usual, const std::stop_token& stop) {
+  std::string last = usual;
+  for (; !stop.stop_requested(); kube::Sleep(1s, stop)) {
+    const Result<std::string> text = ReadFile(file);
+    const std::string level =
+        text.ok() && !Trim(*text).empty() ? absl::AsciiStrToLower(std::string(Trim(*text))) : usual;
+    if (std::exchange(last, level) == level) continue;
+    if (const Status status = log::SetLevel(level); status.ok()) {
+      log::Info("The log level is now {}", level);
+    } else {
+      log::Error("{}: {}", file, status.message());
+    }
+  }
+}
+
 // Call before any other thread starts, so that all of them leave these signals to this one.
-Status RunUntilSignalled(Settings settings) {
+Status RunUntilSignalled(Settings settings, const std::string& log_level, const std::string& log_level_file) {
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, SIGINT);
@@ -64,16 +85,23 @@ Status RunUntilSignalled(Settings settings) {
     sigwait(&signals, &signal);
     stop.request_stop();
   });
+  std::jthread follower;
+  if (!log_level_file.empty()) {
+    follower =
+        std::jthread([&](const std::stop_token& finished) { FollowLogLevel(log_level_file, log_level, finished); });
+  }
   return RunOperator(std::move(settings), stop.get_token());
 }
 
 int Main(int argc, const char* const* argv) {
   Settings settings{.default_image = "localhost/knacos:dev"};
   std::string log_level = "info";
+  std::string log_level_file;
   std::string log_format = "text";
   Flags flags(kProgram, "The Kubernetes operator for Knacos: it runs NacosClusters and publishes NacosConfigs.");
   Declare(flags, settings);
   flags.Add("log-level", log_level, "The least that is logged", {"debug", "info", "warn", "error"});
+  flags.Add("log-level-file", log_level_file, "A file that overrides --log-level whenever it holds a level");
   flags.Add("log-format", log_format, "The form of a log line", {"text", "json"});
   if (const std::optional<int> exit_status = flags.Parse(argc, argv)) return *exit_status;
 
@@ -82,7 +110,7 @@ int Main(int argc, const char* const* argv) {
     log::Error("{}", status.message());
     return kBadSetting;
   }
-  const Status ended = RunUntilSignalled(std::move(settings));
+  const Status ended = RunUntilSignalled(std::move(settings), log_level, log_level_file);
   if (!ended.ok()) log::Error("{}", ended.message());
   return ended.ok() ? 0 : 1;
 }

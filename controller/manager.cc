@@ -4,7 +4,6 @@
 #include <prometheus/registry.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <climits>
 #include <thread>
@@ -18,6 +17,7 @@
 #include "controller/caches.h"
 #include "controller/cluster_reconciler.h"
 #include "controller/config_reconciler.h"
+#include "controller/state_metrics.h"
 #include "kube/work_queue.h"
 
 namespace knacos::controller {
@@ -65,6 +65,7 @@ class Loop {
         clock_(clock),
         queue_(clock),
         successes_(Reconciles(metrics, "success")),
+        conflicts_(Reconciles(metrics, "conflict")),
         errors_(Reconciles(metrics, "error")),
         latency_(
             metrics.Latency("knacos_controller_reconcile_seconds", "How long a reconcile took.", {{"kind", kind}})) {
@@ -82,13 +83,14 @@ class Loop {
       const Requeue outcome = Guarded(reconcile, *key);
       if (stop.stop_requested()) return;
       latency_.Observe(ToSeconds(clock_.Now() - began));
-      (outcome.ok() ? successes_ : errors_).Increment();
       if (outcome.ok()) {
+        successes_.Increment();
         if (const std::optional<Duration>& delay = *outcome) queue_.Add(*key, *delay);
         queue_.Done(*key);
         continue;
       }
       const bool routine = outcome.status().code() == Status::Code::kConflict;  // The cache lagged.
+      (routine ? conflicts_ : errors_).Increment();
       log::Write(routine ? log::Level::kDebug : log::Level::kWarn, "{} {} will be retried: {}",
                  fmt::make_format_args(kind_, key->ToString(), outcome.status().message()));
       queue_.Add(*key, kLongestRetryWait);
@@ -115,6 +117,7 @@ class Loop {
   const Clock& clock_;
   kube::WorkQueue queue_;
   prometheus::Counter& successes_;
+  prometheus::Counter& conflicts_;
   prometheus::Counter& errors_;
   prometheus::Histogram& latency_;
 };
@@ -144,18 +147,6 @@ std::string HostName() {
   return name.data();
 }
 
-void SampleClusters(const Caches& caches, Metrics& metrics) {
-  metrics.Sample("knacos_controller_clusters", "NacosClusters.", {},
-                 [&caches] { return static_cast<double>(caches.Clusters().size()); });
-  for (const char* type : {"Ready", "Progressing", "Degraded"}) {
-    metrics.Sample("knacos_controller_cluster_conditions", "NacosClusters for which a condition is true.",
-                   {{"condition", type}}, [&caches, type] {
-                     const auto holds = [type](const auto& cluster) { return kube::HasCondition(*cluster, type); };
-                     return static_cast<double>(std::ranges::count_if(caches.Clusters(), holds));
-                   });
-  }
-}
-
 class Manager {
  public:
   explicit Manager(Settings settings) : settings_(std::move(settings)) {}
@@ -167,7 +158,8 @@ class Manager {
         *client_, clock_, settings_,
         Caches::Listeners{
             .cluster = clusters_.Adder(), .config = configs_.Adder(), .cluster_began_serving = orphans_.Adder()});
-    SampleClusters(*caches_, metrics_);
+    state_metrics_ = StateMetrics(*caches_);
+    exposer_->RegisterCollectable(state_metrics_);
     exposer_->RegisterCollectable(metrics_.collectable());
     exposer_->RegisterCollectable(empty_page_, "/healthz");
     log::Info("{} {} uses the API server {}, and serves metrics on port {}", kProgram, Version(),
@@ -236,6 +228,7 @@ class Manager {
   std::unique_ptr<kube::Client> client_;
   std::unique_ptr<kube::Client> lease_client_;
   std::unique_ptr<Caches> caches_;
+  std::shared_ptr<prometheus::Collectable> state_metrics_;
   const std::shared_ptr<prometheus::Registry> empty_page_ = std::make_shared<prometheus::Registry>();
   std::unique_ptr<prometheus::Exposer> exposer_;  // Last, because a scrape reads the rest.
 };

@@ -145,6 +145,9 @@ metadata:
   labels:
     app.kubernetes.io/name: knacos-controller
     app.kubernetes.io/instance: "knacos"
+  annotations:
+    prometheus.io/scrape: "true"
+    prometheus.io/port: "8080"
 spec:
   clusterIP: None
   publishNotReadyAddresses: true
@@ -202,6 +205,8 @@ spec:
             - --log-level=info
             - --log-format=text
             - --node-reader-role=knacos-controller-knacos-system-node-reader
+          env:
+            - {name: KNACOS_LOG_LEVEL_FILE, value: /etc/knacos/pod/log-level}
           ports:
             - {name: metrics, containerPort: 8080}
           readinessProbe:
@@ -224,3 +229,11 @@ spec:
             capabilities:
               drop: [ALL]
           terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - {name: pod, mountPath: /etc/knacos/pod, readOnly: true}
+      volumes:
+        - name: pod
+          downwardAPI:
+            items:
+              - path: log-level
+                fieldRef: {fieldPath: "metadata.annotations['knacos.io/log-level']"}

@@ -70,6 +70,7 @@ def reference() -> str:
 
 def operator_manifest() -> str:
     command = ["helm", "template", "knacos", str(ROOT / "helm/knacos"), "--namespace", "knacos-system"]
+    command += ["--set", "dashboard.enabled=false,alerts.configMap=false"]  # Without Helm, these are plain files.
     rendered = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
     # Helm's versions differ in their comments and blank lines.
     lines = [line for line in rendered.splitlines() if line.strip() and not line.startswith("#")]

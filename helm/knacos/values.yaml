@@ -35,10 +35,28 @@ tolerations: []
 affinity: {}
 priorityClassName: ""
 
-# For the operator's own metrics. Needs the Prometheus Operator.
+# With the Prometheus Operator: scrape the operator and the chart's own cluster, and load the alert rules. The labels
+# are those by which your Prometheus selects each kind. Without it, Services carry prometheus.io/scrape annotations.
 serviceMonitor:
   enabled: false
   labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+
+alerts:
+  # Unless there is a PrometheusRule, a ConfigMap holds the rule file, in this namespace or else the release's.
+  configMap: true
+  namespace: ""
+  # Names of alerts to leave out.
+  without: []
+
+# A ConfigMap with the Grafana dashboard, under the label that Grafana's sidecar looks for.
+dashboard:
+  enabled: true
+  namespace: ""
+  labels: {grafana_dashboard: "1"}
+  annotations: {}
 
 # A NacosCluster in the release's namespace. `kubectl explain nacoscluster.spec` describes its spec.
 cluster:

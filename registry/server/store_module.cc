@@ -1,8 +1,28 @@
 #include "registry/server/store_module.h"
 
+#include <sys/statvfs.h>
+
+#include <cmath>
+
+#include "common/metrics.h"
 #include "registry/store/sqlite/sqlite_store.h"
 
 namespace knacos::server {
+namespace {
+
+// SQLite's room is its file system's, whoever else fills that.
+void SampleFileSystem(const std::string& folder, Metrics& metrics) {
+  const auto bytes = [folder](bool with_room) -> double {
+    struct statvfs disk{};
+    if (statvfs(folder.c_str(), &disk) != 0) return NAN;
+    return static_cast<double>((disk.f_blocks - disk.f_bfree + (with_room ? disk.f_bavail : 0)) * disk.f_frsize);
+  };
+  metrics.Sample("knacos_store_used_bytes", "What is in use on the store's file system.", {},
+                 [bytes] { return bytes(false); });
+  metrics.Sample("knacos_store_limit_bytes", "That, and the room left there.", {}, [bytes] { return bytes(true); });
+}
+
+}  // namespace
 
 void StoreSettings::Declare(Flags& flags) {
   flags.Section("Store");
@@ -13,6 +33,7 @@ void StoreSettings::Declare(Flags& flags) {
 
 Result<std::unique_ptr<Store>> StoreSettings::Open(const Site& site, const Clock& clock, Metrics& metrics) const {
   if (type == "sqlite") {
+    SampleFileSystem(site.data_dir, metrics);
     return store::OpenSqliteStore({site.data_dir, static_cast<size_t>(sqlite_config_bytes), sqlite_create}, clock);
   }
   if (type == "kubernetes") {

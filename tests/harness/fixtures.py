@@ -57,15 +57,18 @@ def kubectl(image: str) -> Kubectl:  # `image` keeps the tests off a developer's
 
 
 @pytest.fixture(scope="session")
-def operator(kubectl: Kubectl, image: str) -> Namespace:
-    """Installs the chart as the release `knacos`, and returns the operator's namespace."""
+def operator(kubectl: Kubectl, image: str, tmp_path_factory: pytest.TempPathFactory) -> Namespace:
+    """Installs the packaged chart as the release `knacos`, and returns the operator's namespace."""
     namespace = Namespace(OPERATOR_NAMESPACE)
     installed = kubectl.find("namespace", namespace.name) and namespace.items("deployments")
     namespace.create()
     if not (KEEP_OPERATOR and installed):
         repository, tag = image.rsplit(":", 1)
         values = f"image.repository={repository},image.tag={tag}"
-        helm("upgrade", "--install", "knacos", ROOT / "helm/knacos", "-n", namespace.name, "--set", values, "--wait")
+        folder = tmp_path_factory.mktemp("chart")
+        helm("package", ROOT / "helm/knacos", "--destination", folder)
+        [chart] = folder.glob("knacos-*.tgz")
+        helm("upgrade", "--install", "knacos", chart, "-n", namespace.name, "--set", values, "--wait")
     return namespace
 
 

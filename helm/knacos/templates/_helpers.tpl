@@ -82,3 +82,19 @@ subjects:
   resources: [events]
   verbs: [create, patch]
 {{- end }}
+
+{{/* monitoring/alerts.yaml, less the alerts that alerts.without names. */}}
+{{- define "knacos.alerts" -}}
+{{- $file := .Files.Get "monitoring/alerts.yaml" | fromYaml }}
+{{- $unknown := .Values.alerts.without }}
+{{- range $group := $file.groups }}
+{{- $kept := list }}
+{{- range $group.rules }}
+{{- $unknown = without $unknown .alert }}
+{{- if not (has .alert $.Values.alerts.without) }}{{ $kept = append $kept . }}{{ end }}
+{{- end }}
+{{- $_ := set $group "rules" $kept }}
+{{- end }}
+{{- with $unknown }}{{ fail (printf "alerts.without names %s, and there is no such alert" (first .)) }}{{ end }}
+{{- toYaml $file }}
+{{- end }}

@@ -15,5 +15,8 @@ metadata:
 spec:
   {{- /* Members run the operator's image by default, so they need its pull secrets too. */}}
   {{- $inherited := ternary dict (pick .Values "imagePullSecrets") (empty .Values.imagePullSecrets) }}
+  {{- if and .Values.serviceMonitor.enabled (not (hasKey .Values.cluster.spec "serviceMonitor")) }}
+  {{- $_ := set $inherited "serviceMonitor" .Values.serviceMonitor }}
+  {{- end }}
   {{- merge (deepCopy .Values.cluster.spec) $inherited | toYaml | nindent 2 }}
 {{- end }}

@@ -55,6 +55,8 @@ spec:
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
+          env:
+            - {name: KNACOS_LOG_LEVEL_FILE, value: /etc/knacos/pod/log-level}
           ports:
             - {name: metrics, containerPort: 8080}
           readinessProbe:
@@ -73,3 +75,11 @@ spec:
             capabilities:
               drop: [ALL]
           terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - {name: pod, mountPath: /etc/knacos/pod, readOnly: true}
+      volumes:
+        - name: pod
+          downwardAPI:
+            items:
+              - path: log-level
+                fieldRef: {fieldPath: "metadata.annotations['knacos.io/log-level']"}

@@ -2,6 +2,11 @@ apiVersion: v1
 kind: Service
 metadata:
   {{- include "knacos.metadata" . | nindent 2 }}
+  {{- if not .Values.serviceMonitor.enabled }}
+  annotations:
+    prometheus.io/scrape: "true"
+    prometheus.io/port: "8080"
+  {{- end }}
 spec:
   clusterIP: None
   publishNotReadyAddresses: true
