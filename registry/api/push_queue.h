@@ -8,6 +8,7 @@
 #include <string>
 
 #include "common/clock.h"
+#include "registry/api/push_backlog.h"
 #include "registry/api/session.h"
 
 namespace knacos::api {
@@ -33,6 +34,7 @@ class PushQueue {
   void Expire(MonoTime now);
 
   bool empty() const { return ids_.empty(); }
+  void AddTo(PushBacklog& total) const;
 
  private:
   struct Entry {

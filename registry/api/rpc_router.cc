@@ -22,9 +22,6 @@ RpcRouter::State::State(const Context& context)
 RpcRouter::RpcRouter(const Context& context) : state_(std::make_unique<State>(context)) {
   Add({"HealthCheckRequest", "HealthCheckResponse", "health_check", Access::kPublic},
       [](const RpcCall&) { return RpcReply(); });
-  context.metrics.Sample("nacos_monitor", "The gauges that Nacos's dashboards read.",
-                         {{"module", "core"}, {"name", "longConnection"}},
-                         [this] { return static_cast<double>(session_count()); });
 }
 
 RpcRouter::~RpcRouter() = default;

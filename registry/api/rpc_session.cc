@@ -133,6 +133,11 @@ class RpcSession final : public Session, public RpcListener, public std::enable_
     if (const Task on_ack = FinishPush((*body)["requestId"].Int().value_or(0))) on_ack();
   }
 
+  void AddBacklogTo(PushBacklog& total) {
+    const std::lock_guard lock(mutex_);
+    pushes_.AddTo(total);
+  }
+
   void OnWritable() override { FlushPushes(); }
 
   void OnClosed() override {
@@ -367,5 +372,7 @@ std::shared_ptr<RpcListener> RpcRouter::Accept(std::shared_ptr<RpcConnection> co
   session->WatchSilence();
   return session;
 }
+
+void AddPushBacklog(Session& session, PushBacklog& total) { static_cast<RpcSession&>(session).AddBacklogTo(total); }
 
 }  // namespace knacos::api

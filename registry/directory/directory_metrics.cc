@@ -19,20 +19,17 @@ void AddGauges(Metrics& metrics, const Directory& directory) {
   const auto gauge = [&](const std::string& name, const std::string& help, const Metrics::Labels& labels, Reader read) {
     metrics.Sample(name, help, labels, [&directory, read] { return static_cast<double>(directory.Read(read)); });
   };
-  const auto nacos_gauge = [&](const std::string& name, Reader read) {
-    gauge("nacos_monitor", "The gauges that Nacos's dashboards read.", {{"module", "naming"}, {"name", name}}, read);
-  };
   const auto instances = [&](const std::string& kind, Reader read) {
     gauge("knacos_instances", "Instances held, in the whole cluster.", {{"kind", kind}}, read);
   };
-  const Reader services = [](const Node& node) { return node.catalog().service_count(); };
-  const Reader subscriptions = [](const Node& node) { return node.subscriptions().size(); };
 
   instances("ephemeral", [](const Node& node) { return node.catalog().ephemeral_count(); });
   instances("persistent", [](const Node& node) { return node.catalog().persistent_count(); });
   instances("pod", [](const Node& node) { return node.catalog().pod_instance_count(); });
-  gauge("knacos_services", "Services, in the whole cluster.", {}, services);
-  gauge("knacos_subscriptions", "Subscriptions to services on this member.", {}, subscriptions);
+  gauge("knacos_services", "Services, in the whole cluster.", {},
+        [](const Node& node) { return node.catalog().service_count(); });
+  gauge("knacos_subscriptions", "Subscriptions to services on this member.", {},
+        [](const Node& node) { return node.subscriptions().size(); });
   gauge("knacos_members", "Members that this one knows of, itself included.", {},
         [](const Node& node) { return node.membership().peers().size() + 1; });
   gauge("knacos_members_healthy", "Members on this one's healthy list.", {},
@@ -45,9 +42,6 @@ void AddGauges(Metrics& metrics, const Directory& directory) {
         [](const Node& node) { return node.ledger().size(); });
   gauge("knacos_distro_queued", "Registrations waiting to be sent to peers.", {},
         [](const Node& node) { return node.distro().queued(); });
-  nacos_gauge("serviceCount", services);
-  nacos_gauge("subscriberCount", subscriptions);
-  nacos_gauge("ipCount", [](const Node& node) { return node.catalog().instance_count(); });
 }
 
 }  // namespace

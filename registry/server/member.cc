@@ -38,6 +38,7 @@ void Member::Declare(Flags& flags) {
   settings_.Declare(flags);
   flags.Section("Login");
   auth_->Declare(flags);
+  monitoring_.Declare(flags);
   flags.Section("Naming");
   naming_settings_.Declare(flags);
   pods_->Declare(flags);
@@ -67,8 +68,7 @@ Status Member::Assemble() {
   auth_->AddRoutes(*http_);
   durable_->AddRoutes(*http_, *rpc_);
   naming_.emplace(naming_settings_, *platform_, *directory_, durable_->records(), network_->datagrams(), *http_, *rpc_);
-  metrics_.Gauge("knacos_build_info", "Always 1; the label has the release.", {{"version", std::string(Version())}})
-      .Set(1);
+  monitoring_.Open(*platform_, settings_.threads, *http_, *rpc_);
   return {};
 }
 
@@ -123,7 +123,7 @@ Status Member::Run() {
 }
 
 Status Member::Join() {
-  KNACOS_RETURN_IF_ERROR(ports_->OpenInternal(*mesh_, workers_));
+  KNACOS_RETURN_IF_ERROR(ports_->OpenInternal(*mesh_, workers_, monitoring_));
   directory_->Start();
   if (settings_.site.cluster.empty()) {
     directory_->SetMembers(settings_.fixed_members);

@@ -9,6 +9,7 @@
 #include "registry/server/auth_module.h"
 #include "registry/server/balancer.h"
 #include "registry/server/durable_module.h"
+#include "registry/server/monitoring.h"
 #include "registry/server/naming_module.h"
 #include "registry/server/pods_module.h"
 #include "registry/server/ports.h"
@@ -39,6 +40,7 @@ class Member {
 
   Settings settings_;
   NamingSettings naming_settings_;
+  Monitoring monitoring_;
   const std::unique_ptr<DurableModule> durable_ = DurableModule::Make();
   const std::unique_ptr<AuthModule> auth_ = AuthModule::Make();
   const std::unique_ptr<PodsModule> pods_ = PodsModule::Make();

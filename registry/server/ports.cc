@@ -52,7 +52,7 @@ Status Ports::LoadCertificates() {
   return {};
 }
 
-Status Ports::OpenInternal(net::PeerMesh& mesh, WorkerPool& workers) {
+Status Ports::OpenInternal(net::PeerMesh& mesh, WorkerPool& workers, Monitoring& monitoring) {
   if (peer_tls_ || http_tls_) {
     network_.first_loop().Every(kCertificateCheckPeriod, [this, &workers] {
       std::ignore = workers.TryPost([this] {
@@ -62,8 +62,8 @@ Status Ports::OpenInternal(net::PeerMesh& mesh, WorkerPool& workers) {
     });
   }
   monitor_service_.limits.body_bytes = 0;
-  monitor_service_.handler = [this](const std::shared_ptr<HttpExchange>& exchange) {
-    exchange->Respond(Monitor(*exchange));
+  monitor_service_.handler = [this, &monitoring](const std::shared_ptr<HttpExchange>& exchange) {
+    exchange->Respond(Monitor(*exchange, monitoring));
   };
   KNACOS_RETURN_IF_ERROR(monitor_->Open(nullptr, kMaxInternalConnections, [this](const net::StreamPtr& stream) {
     net::ServeHttp(stream, monitor_service_);
@@ -73,14 +73,14 @@ Status Ports::OpenInternal(net::PeerMesh& mesh, WorkerPool& workers) {
                       [&mesh](const net::StreamPtr& stream) { mesh.Accept(stream); });
 }
 
-HttpResponse Ports::Monitor(const HttpExchange& request) const {
+HttpResponse Ports::Monitor(const HttpExchange& request, Monitoring& monitoring) const {
   const std::string_view path = request.target().substr(0, request.target().find('?'));
-  if (path == "/metrics")
-    return {.content_type = "text/plain; version=0.0.4; charset=utf-8", .body = metrics_.Render()};
+  if (path == "/metrics") return monitoring.MetricsPage();
+  if (path == "/nacos/actuator/prometheus") return monitoring.ActuatorPage();
   if (path == "/healthz") return {.body = "ok\n"};
   if (path == "/readyz")
     return ready_ ? HttpResponse{.body = "ok\n"} : HttpResponse{.status = 503, .body = "not serving\n"};
-  return {.status = 404, .body = "This port serves /metrics, /healthz and /readyz.\n"};
+  return {.status = 404, .body = "This port serves /metrics, /nacos/actuator/prometheus, /healthz and /readyz.\n"};
 }
 
 Status Ports::OpenForClients(api::HttpRouter& http, api::RpcRouter& rpc) {

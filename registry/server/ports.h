@@ -8,6 +8,7 @@
 #include "registry/net/http_server.h"
 #include "registry/net/network.h"
 #include "registry/net/peer_mesh.h"
+#include "registry/server/monitoring.h"
 #include "registry/server/settings.h"
 
 namespace knacos::server {
@@ -22,7 +23,7 @@ class Ports {
   Status Bind();
 
   // Opens the ports of peers and of monitoring, and from then on picks up renewed certificates.
-  Status OpenInternal(net::PeerMesh& mesh, WorkerPool& workers);
+  Status OpenInternal(net::PeerMesh& mesh, WorkerPool& workers, Monitoring& monitoring);
 
   // Opens HTTP and gRPC, which makes /readyz succeed.
   Status OpenForClients(api::HttpRouter& http, api::RpcRouter& rpc);
@@ -34,7 +35,7 @@ class Ports {
 
  private:
   Status LoadCertificates();
-  HttpResponse Monitor(const HttpExchange& request) const;
+  HttpResponse Monitor(const HttpExchange& request, Monitoring& monitoring) const;
 
   const Settings& settings_;
   net::Network& network_;

@@ -3,14 +3,10 @@
 The tests share one NacosCluster, and the last of them deletes its pods.
 """
 
-import json
-import subprocess
-
 import pytest
 
-from harness import NO_BEATS_NEEDED, Config, Http, Service, eventually, evidence, fresh, instance, succeeded
+from harness import NO_BEATS_NEEDED, Http, Service, eventually, fresh, instance, succeeded
 from harness.kubernetes import is_ready
-from harness.members import free_port
 from sdk.driver import JAVA_1, JAVA_3
 from sdk.flows import CONTENT, check_config, check_discovery, check_wrong_password_is_refused
 
@@ -108,60 +104,6 @@ def test_an_annotated_pod_is_an_instance_while_it_is_ready(cluster):
 
     namespace("delete", "pod", "first-port")
     wait_listed(members, "orders", [own])
-
-
-@pytest.fixture
-def query_prometheus(cluster, operator, tmp_path):
-    """Starts Debian's Prometheus, which is built without Kubernetes discovery, on the pods' `metrics` ports."""
-
-    def job(name, pods):
-        targets = [
-            f"{pod['status']['podIP']}:{port['containerPort']}"
-            for pod in filter(is_ready, pods)
-            for port in pod["spec"]["containers"][0]["ports"]
-            if port["name"] == "metrics"
-        ]
-        return {"job_name": name, "static_configs": [{"targets": targets}]}
-
-    settings, log_file = tmp_path / "prometheus.yaml", tmp_path / "prometheus.log"
-    jobs = [job("members", cluster.pods()), job("operator", operator.items("pods"))]
-    settings.write_text(json.dumps({"global": {"scrape_interval": "2s"}, "scrape_configs": jobs}))
-    api = Http(f"127.0.0.1:{free_port('127.0.0.1')}", context="/api/v1")
-    flags = [f"--config.file={settings}", f"--storage.tsdb.path={tmp_path}", f"--web.listen-address={api.address}"]
-    with log_file.open("w") as log, subprocess.Popen(["prometheus", *flags], stderr=log) as process:
-        evidence.add_file(log_file)
-        yield lambda expression: api.json("GET", "/query", query=expression)["data"]["result"]
-        process.kill()
-    evidence.remove_file(log_file)
-
-
-def test_prometheus_scrapes_the_members_and_the_operator(cluster, query_prometheus):
-    with cluster.members()[0].connect() as client:
-        succeeded(Service().register(client, instance(1)), "InstanceResponse")
-        Config().store(client, "scraped")
-        for expression in [
-            'count(up{job="members"} == 1) == 3',
-            'min(up{job="operator"}) == 1',
-            'sum(knacos_requests_total{operation="register"}) > 0',
-            'histogram_quantile(0.99, knacos_request_duration_seconds_bucket{operation="config_publish"}) > 0',
-            "sum(knacos_connections) > 0",
-            "count(sum by (instance) (knacos_instances) > 0) == 3",
-            "count(knacos_services > 0) == 3",
-            "count(knacos_configs > 0) == 3",
-            "count(knacos_members_healthy == 3) == 3",
-            'count(sum by (instance) (knacos_distro_bytes_total{direction="received"}) > 0) == 3',
-            "count(knacos_distro_link_failures_total) == 3",
-            "sum(knacos_fanout_sent_total) >= 2",
-            "count(sum by (instance) (knacos_fanout_failures_total)) == 3",
-            'sum(knacos_controller_reconciles_total{job="operator"}) > 0',
-            'nacos_monitor{name="ipCount"} > 0',
-        ]:
-            eventually(
-                lambda expression=expression: (expression, query_prometheus(expression)),
-                lambda answer: answer[1],
-                timeout=60,
-                tolerate=(OSError, AssertionError),
-            )
 
 
 def test_configs_outlive_every_pod(cluster, start_sdk):

@@ -1,6 +1,5 @@
 #include "registry/api/config/config_api.h"
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -64,7 +63,6 @@ FuzzyWatches::Subject WatchableConfigs(const config::Centre& centre) {
 }  // namespace
 
 struct ConfigApi::Parts {
-  Traffic traffic;
   LongPolls long_polls;
   RpcListeners rpc_listeners;
   FuzzyWatches fuzzy_watches;
@@ -77,32 +75,25 @@ ConfigApi::ConfigApi(const Core& core, size_t max_long_polls, HttpRouter& http, 
   config::Centre& centre = core.centre;
   Parts& parts = *parts_;
   centre.OnCreatedOrDeleted([&parts](const config::Key& key) { parts.fuzzy_watches.OnCreatedOrDeleted(Watched(key)); });
-  AddContentRoutes(centre, parts.traffic, http);
+  AddContentRoutes(centre, http);
   AddCatalogueRoutes(centre, http);
   AddHistoryRoutes(centre, http);
   AddTransferRoutes(centre, core.namespaces, http);
   AddListenerRoutes(centre, core.peers, http);
   AddDeclarationRoutes(centre, http);
   AddNamespaceRoutes(core.namespaces, centre.cache(), http);
-  AddConfigMethods(centre, parts.traffic, rpc);
+  AddConfigMethods(centre, rpc);
   AddLockMethod(core.locks, rpc);
 
   Metrics& metrics = http.context().metrics;
-  const auto configs = [&centre] { return centre.cache().count(); };
-  const auto long_polls = [&parts] { return parts.long_polls.count(); };
-  metrics.Sample("knacos_configs", "Configs, not counting their gray versions.", {}, configs);
-  metrics.Sample("knacos_config_long_polls", "Long polls that this member is holding.", {}, long_polls);
+  metrics.Sample("knacos_configs", "Configs, not counting their gray versions.", {},
+                 [&centre] { return centre.cache().count(); });
+  metrics.Sample("knacos_config_long_polls", "Long polls that this member is holding.", {},
+                 [&parts] { return parts.long_polls.count(); });
+  metrics.Sample("knacos_config_listening_connections", "gRPC connections that have listened to a config.", {},
+                 [&parts] { return parts.rpc_listeners.count(); });
   metrics.Sample("knacos_config_listeners", "Pairs of a client of this member and a config that it listens to.", {},
                  [&centre] { return centre.listeners().count(); });
-  const auto monitor = [&metrics](const std::string& name, std::function<double()> read) {
-    metrics.Sample("nacos_monitor", "The gauges that Nacos's dashboards read.", {{"module", "config"}, {"name", name}},
-                   std::move(read));
-  };
-  monitor("configCount", configs);
-  monitor("longPolling", long_polls);
-  monitor("longConnection", [&parts] { return parts.rpc_listeners.count(); });
-  monitor("getConfig", [&parts] { return parts.traffic.reads.load(); });
-  monitor("publish", [&parts] { return parts.traffic.publishes.load(); });
 }
 
 ConfigApi::~ConfigApi() = default;

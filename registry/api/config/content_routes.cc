@@ -83,12 +83,10 @@ Result<HttpResponse> RemoveContent(config::Centre& centre, Generation generation
 
 }  // namespace
 
-void AddContentRoutes(config::Centre& centre, Traffic& traffic, HttpRouter& http) {
+void AddContentRoutes(config::Centre& centre, HttpRouter& http) {
   const auto add_read = [&](const char* path, Generation generation, Access access) {
-    http.Add({"GET", path, "", "config_read", access}, [&centre, &traffic, generation](HttpCall& call) {
-      traffic.reads.fetch_add(1, std::memory_order_relaxed);
-      return ReadContent(centre, generation, call);
-    });
+    http.Add({"GET", path, "", "config_read", access},
+             [&centre, generation](HttpCall& call) { return ReadContent(centre, generation, call); });
   };
   add_read("/v1/cs/configs", Generation::kV1, Access::kClient);
   add_read("/v2/cs/config", Generation::kV2, Access::kManage);
@@ -96,10 +94,7 @@ void AddContentRoutes(config::Centre& centre, Traffic& traffic, HttpRouter& http
 
   const auto add_writes = [&](const char* path, Generation generation, Access access) {
     http.Add({"POST", path, "", "config_publish", access, RunOn::kWorker},
-             [&centre, &traffic, generation](HttpCall& call) {
-               ++traffic.publishes;
-               return PublishContent(centre, generation, call);
-             });
+             [&centre, generation](HttpCall& call) { return PublishContent(centre, generation, call); });
     http.Add({"DELETE", path, "", "config_remove", access, RunOn::kWorker},
              [&centre, generation](HttpCall& call) { return RemoveContent(centre, generation, call); });
   };

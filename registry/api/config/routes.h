@@ -1,8 +1,5 @@
 #pragma once
 
-#include <atomic>
-#include <cstdint>
-
 #include "registry/api/http_router.h"
 #include "registry/api/rpc_router.h"
 #include "registry/config/centre.h"
@@ -13,20 +10,14 @@
 // The routes that keep no state of their own, one function a file. What they are given must outlive the router.
 namespace knacos::api::cs {
 
-// For Nacos's dashboards.
-struct Traffic {
-  std::atomic<uint64_t> reads = 0;
-  std::atomic<uint64_t> publishes = 0;
-};
-
-void AddContentRoutes(config::Centre& centre, Traffic& traffic, HttpRouter& http);
+void AddContentRoutes(config::Centre& centre, HttpRouter& http);
 void AddCatalogueRoutes(config::Centre& centre, HttpRouter& http);
 void AddHistoryRoutes(config::Centre& centre, HttpRouter& http);
 void AddTransferRoutes(config::Centre& centre, const config::Namespaces& namespaces, HttpRouter& http);
 void AddListenerRoutes(config::Centre& centre, Peers& peers, HttpRouter& http);
 void AddDeclarationRoutes(config::Centre& centre, HttpRouter& http);
 void AddNamespaceRoutes(config::Namespaces& namespaces, const config::Cache& cache, HttpRouter& http);
-void AddConfigMethods(config::Centre& centre, Traffic& traffic, RpcRouter& rpc);
+void AddConfigMethods(config::Centre& centre, RpcRouter& rpc);
 void AddLockMethod(config::Locks& locks, RpcRouter& rpc);
 
 }  // namespace knacos::api::cs

@@ -79,18 +79,12 @@ Result<RpcReply> OperateLock(config::Locks& locks, const RpcCall& call) {
 
 }  // namespace
 
-void AddConfigMethods(config::Centre& centre, Traffic& traffic, RpcRouter& rpc) {
+void AddConfigMethods(config::Centre& centre, RpcRouter& rpc) {
   rpc.Add({"ConfigQueryRequest", "ConfigQueryResponse", "config_read", Access::kClient, RunOn::kLoop,
            std::string(kQueryFailureFields)},
-          [&centre, &traffic](const RpcCall& call) {
-            traffic.reads.fetch_add(1, std::memory_order_relaxed);
-            return QueryConfig(centre, call);
-          });
+          [&centre](const RpcCall& call) { return QueryConfig(centre, call); });
   rpc.Add({"ConfigPublishRequest", "ConfigPublishResponse", "config_publish", Access::kClient, RunOn::kWorker},
-          [&centre, &traffic](const RpcCall& call) {
-            ++traffic.publishes;
-            return PublishConfig(centre, call);
-          });
+          [&centre](const RpcCall& call) { return PublishConfig(centre, call); });
   rpc.Add({"ConfigRemoveRequest", "ConfigRemoveResponse", "config_remove", Access::kClient, RunOn::kWorker},
           [&centre](const RpcCall& call) { return RemoveConfig(centre, call); });
 }
