@@ -32,6 +32,8 @@ add_subdirectory(registry/store/kubernetes)
 add_subdirectory(registry/store/sqlite)
 add_subdirectory(registry/transport)
 
+include(cmake/package.cmake)
+
 if(BUILD_TESTING)
   file(GLOB_RECURSE test_lists CONFIGURE_DEPENDS tests/CMakeLists.txt)
   foreach(list IN LISTS test_lists)

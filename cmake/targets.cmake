@@ -45,7 +45,6 @@ endfunction()
 function(knacos_program name)
   add_executable(${name} main.cc)
   target_link_libraries(${name} PRIVATE ${ARGN})
-  install(TARGETS ${name})
 endfunction()
 
 # knacos_test(NAME deps...): the folder's sources as bin/NAME_test, with each case known to ctest.
