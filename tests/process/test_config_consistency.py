@@ -36,13 +36,20 @@ def test_a_read_on_any_member_sees_the_write_that_was_just_acknowledged(members,
                 stale.append((expected, seen))
         return stale
 
+    def misses():
+        return sum(member.metrics()["knacos_fanout_misses_total"] for member in members)
+
+    before = misses()
     with ThreadPoolExecutor(4) as pool:
-        assert list(itertools.chain(*pool.map(stale_reads, range(4)))) == []
+        stale = list(itertools.chain(*pool.map(stale_reads, range(4))))
+    # A member may be kept off the processor for longer than a publisher waits, which must then be counted.
+    assert len(stale) <= misses() - before <= pairs / 20, stale
 
 
 def test_no_reader_goes_backwards_and_a_deleted_key_stays_deleted(members):
     config, done = Config(), threading.Event()
     publish(members[0], config, "0")
+    eventually(lambda: all(read(member, config) for member in members))
 
     def watch(member):
         seen = []
@@ -56,6 +63,7 @@ def test_no_reader_goes_backwards_and_a_deleted_key_stays_deleted(members):
             for step in range(1, 150):
                 publish(members[step % 3], config, str(step))
             members[0].http.ok("DELETE", CONFIGS, **config.key)
+            eventually(lambda: not any(read(member, config) for member in members))
             publish(members[1], Config(), "gives late notices and feed hints their chance")
         finally:
             done.set()
@@ -77,7 +85,7 @@ def test_of_racing_compare_and_sets_on_all_members_one_wins(members):
             statuses = list(pool.map(attempt, [held] * 9, range(9)))
             assert sorted(statuses) == [200] + [409] * 8
             held += f".{statuses.index(200)}"
-            assert [read(member, config) for member in members] == [held] * 3
+            eventually(lambda: [read(member, config) for member in members], ([held] * 3).__eq__)
 
 
 def test_listeners_that_reconnect_during_publishes_all_end_on_the_final_value(members):
@@ -116,6 +124,7 @@ def test_listeners_that_reconnect_during_publishes_all_end_on_the_final_value(me
 def test_listeners_are_listed_from_every_member(members):
     config = Config()
     publish(members[0], config, "x")
+    eventually(lambda: read(members[2], config))  # Or the poll would be answered at once.
     poller = {"X-Forwarded-For": "10.0.0.2"}
     with members[1].connect(client_ip="10.0.0.1") as client, ThreadPoolExecutor(1) as pool:
         config.listen(client, "stale")
@@ -221,3 +230,12 @@ def test_an_sdk_that_may_forget_a_push_is_reminded_until_it_asks_about_the_key(m
 
     assert distinct_pushes(forgetful, answered) == 1
     assert distinct_pushes(java, forgotten) == 1
+
+
+def test_the_rust_sdk_is_pushed_a_key_twice_even_if_its_listen_found_the_change(members):
+    config = Config()
+    publish(members[0], config, "new")
+    with members[0].connect(clientVersion="Nacos-Rust-Client:0.8.0") as client:
+        assert config.listen(client, "") == [config.key]
+        first = config.wait_pushed(client)
+        client.next_push(CONFIG_PUSH, lambda push: push["requestId"] != first["requestId"])

@@ -20,7 +20,7 @@ from harness import ROOT, Endpoint, Json, eventually, evidence, fresh, run
 from harness.programs import clean_environment
 
 JAVA_3, JAVA_2, JAVA_1 = "java-3.2.1", "java-2.5.1", "java-1.4.8"
-SDKS = [JAVA_3, JAVA_2, JAVA_1, "go", "python", "node"]
+SDKS = [JAVA_3, JAVA_2, JAVA_1, "go", "python", "node", "rust"]
 MAINTAINER, DUBBO = "maintainer-3.1.0", "dubbo-3.3.6"  # These two have operations of their own.
 PROVIDER_IP = "127.0.0.2"
 

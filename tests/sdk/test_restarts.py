@@ -23,7 +23,6 @@ class Application:
         self.consumers = [driver.client(members) for _ in range(CONSUMERS)]
         for consumer in self.consumers:
             consumer.subscribe(self.service)
-        for consumer in self.consumers:
             consumer.wait_told(self.service, PROVIDERS)
 
     def wait_listed(self, members=None):

@@ -24,13 +24,19 @@ bool MayForgetPushes(const SessionInfo& info) {
   return info.version.starts_with("Nacos-Go") || info.version.starts_with("Nacos-Python");
 }
 
+// This SDK ignores the answer to its first listen, and keeps from its listeners the first content that it fetches for a
+// config that was absent. Pushing what that answer names, and every push a second time, makes up for both.
+bool NeedsSecondPush(const SessionInfo& info) { return info.version.starts_with("Nacos-Rust"); }
+
 }  // namespace
 
 class RpcListeners::SessionListener final : public config::Listener,
                                             public std::enable_shared_from_this<SessionListener> {
  public:
   explicit SessionListener(SessionPtr session)
-      : session_(std::move(session)), reminds_(MayForgetPushes(session_->info())) {}
+      : session_(std::move(session)),
+        reminds_(MayForgetPushes(session_->info())),
+        repeats_(NeedsSecondPush(session_->info())) {}
 
   std::string_view ip() const override { return session_->info().client_ip; }
 
@@ -56,11 +62,11 @@ class RpcListeners::SessionListener final : public config::Listener,
 
   void Tell(const std::string& key_fields, Duration remind_after) {
     Task on_ack;
-    if (reminds_ && remind_after <= kLastReminder) {
+    if (reminds_ ? remind_after <= kLastReminder : repeats_ && remind_after == kFirstReminder) {
       on_ack = [weak = weak_from_this(), &loop = session_->loop(), key_fields, remind_after] {
         loop.After(remind_after, [weak, key_fields, remind_after] {
           const auto self = weak.lock();
-          if (self && self->IsUnanswered(key_fields)) self->Tell(key_fields, 2 * remind_after);
+          if (self && (self->repeats_ || self->IsUnanswered(key_fields))) self->Tell(key_fields, 2 * remind_after);
         });
       };
     }
@@ -75,6 +81,7 @@ class RpcListeners::SessionListener final : public config::Listener,
 
   const SessionPtr session_;
   const bool reminds_;
+  const bool repeats_;
   std::mutex mutex_;
   absl::flat_hash_set<std::string> unanswered_;  // Keys that were pushed, and that the SDK has not asked about since.
 };
@@ -104,7 +111,10 @@ Result<RpcReply> RpcListeners::Listen(const RpcCall& call) {
     KNACOS_RETURN_IF_ERROR(centre_.listeners().Add(listener, interests));
     KNACOS_ASSIGN_OR_RETURN(const auto stale,
                             centre_.Stale(interests, {.ip = listener->ip(), .tag = AmbientTag(call)}));
-    for (const config::Interest& interest : stale) changed.push_back('{' + KeyFields(interest) + '}');
+    for (const config::Interest& interest : stale) {
+      changed.push_back('{' + KeyFields(interest) + '}');
+      if (NeedsSecondPush(call.session->info())) listener->OnChange(interest);
+    }
   } else {
     centre_.listeners().Remove(listener, interests);
   }

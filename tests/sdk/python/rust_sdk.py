@@ -1,5 +1,12 @@
-"""Hosts any number of Rust SDK clients, through the SDK's Python binding, which needs no compiler."""
+"""Hosts any number of Rust SDK clients, through the SDK's Python binding, which needs no compiler.
 
+The binding holds Python's lock while it makes a client, and waits for threads that need the lock to call a listener.
+So a test must not first use a client while another's listener may be about to be told something.
+"""
+
+import queue
+import threading
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -24,7 +31,7 @@ class Client:
         return True
 
     async def subscribe(self, key: str) -> bool:
-        await self._naming.subscribe(key, GROUP, None, lambda instances: self._tell(key, healthy_ports(instances)))
+        await self._naming.subscribe(key, GROUP, None, self._listener(key, healthy_ports))
         return True
 
     async def instances(self, key: str) -> list[int]:
@@ -45,11 +52,19 @@ class Client:
         return await self._config.remove_config(key, GROUP)
 
     async def listen(self, key: str) -> bool:
-        await self._config.add_listener(key, GROUP, lambda config: self._tell(key, config.content))
+        await self._config.add_listener(key, GROUP, self._listener(key, lambda config: config.content))
         return True
 
-    def _tell(self, key: str, value: Any) -> None:
-        emit(client=self._name, key=key, told=value)
+    def _listener(self, key: str, describe: Callable[[Any], Any]) -> Callable[[Any], None]:
+        """It runs no Python code, so the SDK's thread is done with the lock before the test hears of the call."""
+        calls: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+        def tell() -> None:
+            while True:
+                emit(client=self._name, key=key, told=describe(calls.get()))
+
+        threading.Thread(target=tell, daemon=True).start()
+        return calls.put
 
     @cached_property
     def _naming(self) -> nacos.AsyncNacosNamingClient:
