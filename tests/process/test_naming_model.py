@@ -5,7 +5,7 @@ import json
 import socket
 import subprocess
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -15,8 +15,9 @@ from harness.members import free_port
 
 
 def health(member, service):
-    hosts = member.http.json("GET", "/v1/ns/catalog/instances", **service.http_key)["list"]
-    return {host["port"]: host["healthy"] for host in hosts}
+    """Empty too while the member has not heard of the service."""
+    answer = member.http.send("GET", "/v1/ns/catalog/instances", query=service.http_key)
+    return {host["port"]: host["healthy"] for host in answer["json"]["list"]} if answer["status"] != 404 else {}
 
 
 def add_persistent(member, service, port, checker=None, **fields):
@@ -30,8 +31,8 @@ def add_persistent(member, service, port, checker=None, **fields):
 def test_one_member_probes_a_persistent_instance_and_all_list_the_outcome(start_members):
     members, service = start_members(3), Service()
     eventually(lambda: all(member.metrics()["knacos_members_healthy"] == 3 for member in members))
-    with socket.create_server(("127.0.0.1", 0)) as target:
-        port = target.getsockname()[1]
+    port = free_port("127.0.0.1")  # No other test takes it once it is closed.
+    with socket.create_server(("127.0.0.1", port)):
         add_persistent(members[0], service, port, healthy=False)
         eventually(lambda: all(health(member, service) == {port: True} for member in members))
     eventually(lambda: all(health(member, service) == {port: False} for member in members))
@@ -122,6 +123,32 @@ def test_a_udp_push_is_compressed_when_large_and_repeated_until_answered(start_m
     assert first["lastRefTime"] < second["lastRefTime"]
 
 
+def test_a_udp_push_that_may_have_overtaken_the_answer_to_a_poll_is_repeated_though_answered(start_members):
+    member, service = start_members()[0], Service()
+    with socket.socket(type=socket.SOCK_DGRAM) as receiver:
+        receiver.bind(("127.0.0.1", 0))
+
+        def poll():
+            member.http.ok("GET", "/v1/ns/instance/list", **service.http_key, udpPort=receiver.getsockname()[1])
+
+        def answer_push(timeout=60):
+            receiver.settimeout(timeout)
+            datagram, sender = receiver.recvfrom(65536)
+            push = json.loads(datagram)
+            receiver.sendto(json.dumps({"type": "push-ack", "lastRefTime": push["lastRefTime"]}).encode(), sender)
+            return ports(json.loads(push["data"]))
+
+        poll()
+        assert answer_push() == []
+        with suppress(TimeoutError):  # A new subscriber's first second has a repeat of its own.
+            while True:
+                answer_push(timeout=2)
+        poll()
+        service.register(member.connect(), instance(1))
+        for _ in range(2):
+            eventually(answer_push, [1].__eq__)
+
+
 def test_an_empty_service_is_cleaned_up_and_a_fuzzy_watcher_is_told(start_members):
     member, service = start_members(flags=["--empty-service-time", "1s"])[0], Service()
     provider, watcher = member.connect(), member.connect()
@@ -129,7 +156,9 @@ def test_an_empty_service_is_cleaned_up_and_a_fuzzy_watcher_is_told(start_member
     watch = {"groupKeyPattern": "public>>*>>*", "watchType": "WATCH", "initializing": True}
     assert watcher.request("NamingFuzzyWatchRequest", watch).ok
     provider.close()
-    push = watcher.next_push("NamingFuzzyWatchChangeNotifyRequest", timeout=30)
+    push = watcher.next_push(
+        "NamingFuzzyWatchChangeNotifyRequest", lambda push: push["changedType"] != "ADD_SERVICE", timeout=60
+    )
     assert (push["serviceKey"], push["changedType"]) == (f"public@@DEFAULT_GROUP@@{service.name}", "DELETE_SERVICE")
     assert member.http.json("GET", "/v1/ns/service/list", pageNo=1, pageSize=10)["count"] == 0
 

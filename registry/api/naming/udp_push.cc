@@ -15,6 +15,11 @@ namespace {
 constexpr Duration kPollerLifetime = 3min;
 constexpr Duration kAckPatience = 3s;
 constexpr int kUdpAttempts = 2;  // The SDK's next poll makes up for the rest.
+
+// These SDKs keep whichever list they handle last, so the older answer to a poll can undo a push that overtook it.
+// The first push after a poll is therefore followed by another.
+constexpr Duration kPollAnswerLag = 1s;
+
 constexpr size_t kMaxPollers = 200'000;
 constexpr size_t kGzipFromBytes = 1024;
 
@@ -56,7 +61,9 @@ void UdpPush::OnPoll(naming::Subscriber subscriber, naming::ServiceKey service, 
     directory_.Write([&](cluster::Node& node) {
       const naming::SubscriptionPtr held = node.subscriptions().Find(offered->subscriber.client_id, offered->service);
       if (held && held->clusters == offered->clusters) {
-        pollers_[held].polled_at = clock_.Now();
+        Poller& poller = pollers_[held];
+        poller.polled_at = clock_.Now();
+        poller.polled_since_push = true;
       } else if (pollers_.size() < kMaxPollers &&
                  node.subscriptions().Add(offered, node.catalog().View(offered->service)->revision).ok()) {
         pollers_.erase(held);
@@ -81,6 +88,9 @@ void UdpPush::Send(const naming::SubscriptionPtr& subscription, int attempt) {
 
   awaiting_.erase(std::exchange(poller->second.unacknowledged, id));
   awaiting_[id] = subscription;
+  if (std::exchange(poller->second.polled_since_push, false)) {
+    loop_.After(kPollAnswerLag, [this, subscription] { Send(subscription, kUdpAttempts); });
+  }
   loop_.After(kAckPatience, [this, id, attempt] {
     const auto unanswered = awaiting_.extract(id);
     if (unanswered && attempt < kUdpAttempts) Send(unanswered.mapped(), attempt + 1);

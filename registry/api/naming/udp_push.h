@@ -27,6 +27,7 @@ class UdpPush {
   struct Poller {
     MonoTime polled_at;
     int64_t unacknowledged = 0;  // The id of its latest push, until that is answered.
+    bool polled_since_push = false;
   };
 
   directory::Directory& directory_;
