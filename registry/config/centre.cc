@@ -157,6 +157,21 @@ Status Centre::Publish(const Publication& publication) {
   });
 }
 
+Status Centre::Describe(const Key& key, std::optional<std::string_view> description,
+                        std::optional<std::string_view> tags, const Author& author) {
+  return Write(key, "", author, [&](const Version* current) -> Result<std::optional<Version>> {
+    if (current == nullptr) return Status::NotFound(key.path() + " does not exist");
+    KNACOS_RETURN_IF_ERROR(CheckWritable(key, current, ""));
+    Publication edit{.key = key, .content = current->content, .details = current->details, .author = author};
+    if (description) edit.details.description = *description;
+    if (tags) edit.details.tags = *tags;
+    KNACOS_RETURN_IF_ERROR(edit.Check(limits()));
+    Version next = edit.Over(current, clock_.Wall());
+    next.details = edit.details;  // Unlike a publish, this can clear the tags.
+    return next;
+  });
+}
+
 Status Centre::Remove(const Key& key, std::string_view gray_name, const Author& author) {
   if (!gray_name.empty()) KNACOS_RETURN_IF_ERROR(CheckName("tag", gray_name, 128));
   KNACOS_RETURN_IF_ERROR(

@@ -51,6 +51,10 @@ class Centre {
   // Publishing what is there already writes nothing.
   Status Publish(const Publication& publication);
 
+  // Replaces those of a config's description and tags that are given, and leaves the rest of it as it is.
+  Status Describe(const Key& key, std::optional<std::string_view> description, std::optional<std::string_view> tags,
+                  const Author& author);
+
   // Removes one gray version or, given no name, the config with all of them. Succeeds if there is nothing to remove.
   Status Remove(const Key& key, std::string_view gray_name, const Author& author);
 

@@ -52,6 +52,7 @@ def test_content_returns_byte_for_byte_from_every_api_to_every_api(members, tena
         writer.ok("POST", "/v3/admin/cs/config", **v3_key(configs[2]), content=content)
         succeeded(configs[3].publish(publisher, content), "ConfigPublishResponse")
         writer.send("POST", f"{CONFIGS}?import=true&namespace={tenant}", upload={"DEFAULT_GROUP/zip": content})
+        eventually(lambda: all(read(members[1], config) for config in configs))
         exported = reader.send("GET", f"/v3/admin/cs/config/export?namespaceId={tenant}")["zip"]
         for config in configs:
             assert [
@@ -138,6 +139,20 @@ def test_a_change_is_rolled_back_and_each_write_is_audited_without_its_content(m
     assert "first secret" not in member.log
 
 
+def test_editing_a_description_or_tags_changes_only_what_is_given(member):
+    config = Config()
+    publish(member, config, "a: 1", type="yaml", desc="first", config_tags="red")
+
+    def edit(**fields):
+        status, _ = member.http.call("PUT", "/v3/admin/cs/config/metadata", **v3_key(config), **fields)
+        shown = member.http.json("GET", CONFIGS, show="all", **config.key)
+        return [status, *(shown[name] for name in ("content", "type", "desc", "configTags"))]
+
+    assert edit(desc="second") == [200, "a: 1", "yaml", "second", "red"]
+    assert edit(desc="x" * 129, configTags="blue") == [400, "a: 1", "yaml", "second", "red"]
+    assert edit(configTags="") == [200, "a: 1", "yaml", "second", None]
+
+
 def test_a_tag_release_is_removed_alone_and_a_beta_wakes_only_the_polls_that_it_is_for(member):
     config = Config()
     publish(member, config, "formal")
@@ -184,6 +199,7 @@ def test_a_declared_key_is_read_only_on_every_other_route(members, tenant):
     declared = http.json("PUT", DECLARED, **v3_key(config), content="a: 1", owner="shop/orders")
     assert declared["data"] == {"md5": md5("a: 1")}
     http.ok("PUT", DECLARED, **v3_key(config), content="a: 1", owner="shop/orders")
+    eventually(lambda: read(members[1], config))
     assert history(members[1], config) == [("I", "a: 1")]
 
     other = members[1].http
@@ -192,6 +208,7 @@ def test_a_declared_key_is_read_only_on_every_other_route(members, tenant):
         refusals = [
             other.call("POST", CONFIGS, **config.key, content="x")[1],
             other.call("DELETE", "/v3/admin/cs/config", **v3_key(config))[1],
+            other.call("PUT", "/v3/admin/cs/config/metadata", **v3_key(config), desc="x")[1],
             other.call("PUT", DECLARED, **v3_key(config), content="x", owner="shop/rival")[1],
             other.send("POST", target, upload={"DEFAULT_GROUP/orders.yaml": "x"})["text"],
             config.publish(client, "x", betaIps="127.0.0.1")["message"],

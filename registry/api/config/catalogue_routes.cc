@@ -22,6 +22,17 @@ Result<HttpResponse> ShowVersion(const config::Centre& centre, Generation genera
   return RestAnswer(version == nullptr ? "null" : DetailJson(generation, key, *version), "query beta ok");
 }
 
+Result<HttpResponse> Redescribe(config::Centre& centre, Generation generation, const HttpCall& call) {
+  KNACOS_ASSIGN_OR_RETURN(const config::Key key, PermittedKey(call, generation, auth::Action::kWrite));
+  const auto given = [&call](std::string_view name) {
+    return call.Has(name) ? std::optional(call.Param(name)) : std::nullopt;
+  };
+  const Writer writer = Writer::Of(call);
+  KNACOS_RETURN_IF_ERROR(centre.Describe(key, given("desc"), given("configTags"), writer.author));
+  writer.Audit("config_describe", key.path());
+  return ResultAnswer("true");
+}
+
 Result<HttpResponse> StopBeta(config::Centre& centre, Generation generation, const HttpCall& call) {
   KNACOS_ASSIGN_OR_RETURN(const config::Key key, PermittedKey(call, generation, auth::Action::kWrite));
   KNACOS_RETURN_IF_ERROR(Writer::Of(call).Remove(centre, key, config::kBetaName));
@@ -73,6 +84,7 @@ void AddCatalogueRoutes(config::Centre& centre, HttpRouter& http) {
   AddManaged(http, centre, {"GET", "/v1/cs/configs", "search=blur", "config_search"}, kV1, SearchConfigs);
   AddManaged(http, centre, {"GET", "/v2/cs/config/searchDetail", "", "config_search"}, kV1, SearchConfigs);
   AddManaged(http, centre, {"GET", "/v3/admin/cs/config/list", "", "config_search"}, kV3, SearchConfigs);
+  AddManaged(http, centre, {"PUT", "/v3/admin/cs/config/metadata", "", "config_publish"}, kV3, Redescribe);
   AddManaged(http, centre, {"DELETE", "/v1/cs/configs", "beta=true", "config_remove"}, kV1, StopBeta);
   AddManaged(http, centre, {"DELETE", "/v3/admin/cs/config/beta", "", "config_remove"}, kV3, StopBeta);
   AddManaged(http, centre, {"DELETE", "/v1/cs/configs", "delType=ids", "config_remove"}, kV1, RemoveByIds);

@@ -242,6 +242,11 @@ Result<HttpResponse> Checkers(const Backend& /*backend*/, const HttpCall& call) 
   return Data(call, checkers.dump());
 }
 
+Result<HttpResponse> SelectorTypes(const Backend& /*backend*/, const HttpCall& call) {
+  constexpr std::string_view kTypes = R"(["none","label"])";
+  return IsV1(call) ? RestAnswer(kTypes) : ResultAnswer(kTypes);
+}
+
 }  // namespace
 
 void AddServiceRoutes(const Backend& backend) {
@@ -263,6 +268,7 @@ void AddServiceRoutes(const Backend& backend) {
   add("GET", {"/v1/ns/catalog/services", "/v3/admin/ns/service/list"}, "service_list", Search);
   add("GET", {"/prometheus", "/prometheus/namespaceId/*"}, "service_list", PrometheusTargets);
   add("GET", {"/v1/ns/health/checkers", "/v3/admin/ns/health/checkers"}, "naming_read", Checkers);
+  add("GET", {"/v1/ns/service/selector/types", "/v3/admin/ns/service/selector/types"}, "naming_read", SelectorTypes);
 }
 
 }  // namespace knacos::api::ns
