@@ -148,6 +148,10 @@ Status Centre::Publish(const Publication& publication) {
     if (current != nullptr && !publication.cas_md5.empty() && publication.cas_md5 != current->md5) {
       return Status::Conflict("Cas publish fail, server md5 may have changed.");
     }
+    if (publication.base_revision && *publication.base_revision != RevisionOf(current)) {
+      return Status::Conflict(
+          fmt::format("{} was changed by someone else since it was read. Nothing was published.", key.path()));
+    }
     Version next = publication.Over(current, clock_.Wall());
     if (!gray_name.empty() && publication.details.type.empty()) {
       const EntryPtr entry = cache_.Find(key);

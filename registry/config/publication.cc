@@ -91,11 +91,17 @@ Version Publication::Over(const Version* current, WallMillis now) const {
                .modified_at = now};
   next.details.type = KnownType(details.type);
   if (current == nullptr) return next;
+  next.modified_at = std::max(now, current->modified_at);
+  if (base_revision) return next;
   // As in Nacos, these two are kept when they are left out, and the other details are cleared.
   if (details.app_name.empty()) next.details.app_name = current->details.app_name;
   if (details.tags.empty()) next.details.tags = current->details.tags;
-  next.modified_at = std::max(now, current->modified_at);
   return next;
+}
+
+std::string RevisionOf(const Version* version) {
+  if (version == nullptr) return "";
+  return Md5Hex(EncodeVersion({.md5 = version->md5, .details = version->details, .beta_ips = version->beta_ips}));
 }
 
 std::string_view TypeFromExtension(std::string_view data_id) {

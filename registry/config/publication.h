@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -30,7 +31,12 @@ struct Publication {
   std::string cas_md5;   // If the version exists, it must have this MD5.
   std::string owner;     // The NacosConfig that is declaring the key.
   bool only_if_absent = false;
+  // The RevisionOf() that the version must still have. Such a publication replaces every detail, the empty ones too.
+  std::optional<std::string> base_revision;
 };
+
+// Changes with anything that a publisher says, not only with the content. Empty for a null `version`.
+std::string RevisionOf(const Version* version);
 
 Status CheckAuthor(const Author& author);
 

@@ -41,6 +41,8 @@ NamingModule::NamingModule(const NamingSettings& settings, const Platform& platf
   api::ns::AddOverrideRoutes(backend_);
   api::ns::AddServiceRoutes(backend_);
   api::ns::AddClientRoutes(backend_);
+  api::ns::AddBrowseRoutes(backend_);
+  api::ns::AddMemberRoutes(backend_);
   api::ns::AddMessages(backend_);
 }
 

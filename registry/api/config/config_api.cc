@@ -77,6 +77,7 @@ ConfigApi::ConfigApi(const Core& core, size_t max_long_polls, HttpRouter& http, 
   centre.OnCreatedOrDeleted([&parts](const config::Key& key) { parts.fuzzy_watches.OnCreatedOrDeleted(Watched(key)); });
   AddContentRoutes(centre, http);
   AddCatalogueRoutes(centre, http);
+  AddEditorRoutes(centre, http);
   AddHistoryRoutes(centre, http);
   AddTransferRoutes(centre, core.namespaces, http);
   AddListenerRoutes(centre, core.peers, http);

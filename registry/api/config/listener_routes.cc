@@ -4,10 +4,14 @@
 
 #include <map>
 #include <mutex>
+#include <tuple>
 
 #include "common/json_text.h"
+#include "common/worker_pool.h"
+#include "registry/api/browsing.h"
 #include "registry/api/config/requests.h"
 #include "registry/api/config/routes.h"
+#include "registry/transport/gather.h"
 
 namespace knacos::api::cs {
 namespace {
@@ -104,6 +108,73 @@ Status GatherListeners(config::Centre& centre, Peers& peers, const HttpCallPtr& 
   return {};
 }
 
+// One listener, where Nacos's routes show one for each address.
+struct Standing {
+  // Those who are behind come first.
+  bool operator<(const Standing& other) const {
+    return std::tie(other.behind, ip, md5) < std::tie(behind, other.ip, other.md5);
+  }
+
+  std::string ip;
+  std::string md5;
+  std::string_view gray_name;  // Of the version that it should hold.
+  bool behind = false;
+};
+
+// A listener's tag is not known here, so one that holds a tag release is taken to have that tag.
+Standing StandingOf(const config::Entry* entry, std::string_view ip, std::string_view md5) {
+  config::Audience audience{.ip = ip};
+  const config::CachedVersion* due = nullptr;
+  if (entry != nullptr) {
+    for (const config::VersionPtr& gray : entry->grays) {
+      if (gray->md5 == md5 && !gray->is_beta()) audience.tag = gray->tag();
+    }
+    due = entry->Select(audience);
+  }
+  return {std::string(ip), std::string(md5), due != nullptr ? std::string_view(due->gray_name()) : "",
+          md5 != config::ServedMd5(entry, audience)};
+}
+
+Result<HttpResponse> StandingsAnswer(const HttpCall& call, const config::EntryPtr& entry,
+                                     const std::vector<std::string>& lists, size_t members) {
+  KNACOS_ASSIGN_OR_RETURN(const Paging paging, Paging::Of(call));
+  const SearchTerm term(call);
+  std::vector<Standing> standings;
+  for (const std::string& list : lists) {
+    KNACOS_ASSIGN_OR_RETURN(const JsonView items, JsonView::Parse(list));
+    KNACOS_RETURN_IF_ERROR(items.ForEachItem([&](JsonView item) {
+      const std::string_view ip = item["ip"].String();
+      if (term.FoundIn(ip)) standings.push_back(StandingOf(entry.get(), ip, item["md5"].String()));
+      return Status();
+    }));
+  }
+  std::vector<std::string> items;
+  for (const Standing& standing : SortedPage(standings, paging, std::less())) {
+    items.push_back(fmt::format(R"({{"ip":{},"md5":{},"grayName":{},"behind":{}}})", JsonString(standing.ip),
+                                JsonString(standing.md5), JsonString(standing.gray_name), standing.behind));
+  }
+  return PageAnswer(
+      paging, standings.size(), fmt::format("[{}]", fmt::join(items, ",")),
+      fmt::format(R"({{"behindCount":{},"unansweredCount":{}}})",
+                  std::ranges::count(standings, true, &Standing::behind), members - std::min(members, lists.size())));
+}
+
+Status GatherStandings(config::Centre& centre, Peers& peers, WorkerPool& workers, const HttpCallPtr& call) {
+  KNACOS_ASSIGN_OR_RETURN(const config::Key key, PermittedKey(*call, Generation::kV3, auth::Action::kRead));
+  KNACOS_ASSIGN_OR_RETURN(const config::EntryPtr entry, centre.Find(key));
+  KNACOS_ASSIGN_OR_RETURN(const std::string request, ListenersRequest(*call, Generation::kV3, /*by_ip=*/false));
+  KNACOS_ASSIGN_OR_RETURN(const std::string own, LocalListeners(centre, request));
+  const size_t members = peers.Members().size();
+  Gather(peers, kListenersMethod, request, [&workers, call, entry, own, members](std::vector<std::string> lists) {
+    lists.push_back(own);
+    const bool queued = workers.TryPost([call, entry, members, lists = std::move(lists)] {
+      call->Answer(StandingsAnswer(*call, entry, lists, members));
+    });
+    if (!queued) call->Answer(Status::Unavailable("The workers are busy. Try again shortly."));
+  });
+  return {};
+}
+
 }  // namespace
 
 void AddListenerRoutes(config::Centre& centre, Peers& peers, HttpRouter& http) {
@@ -120,6 +191,10 @@ void AddListenerRoutes(config::Centre& centre, Peers& peers, HttpRouter& http) {
   add("/v1/cs/listener", Generation::kV1, /*by_ip=*/true);
   add("/v3/admin/cs/config/listener", Generation::kV3, /*by_ip=*/false);
   add("/v3/admin/cs/listener", Generation::kV3, /*by_ip=*/true);
+  http.AddAsync({"GET", "/v3/admin/knacos/config-listeners", "", "config_listeners", Access::kManage, RunOn::kWorker},
+                [&centre, &peers, &workers = http.context().workers](const HttpCallPtr& call) {
+                  return GatherStandings(centre, peers, workers, call);
+                });
 }
 
 }  // namespace knacos::api::cs

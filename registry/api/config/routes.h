@@ -12,6 +12,7 @@ namespace knacos::api::cs {
 
 void AddContentRoutes(config::Centre& centre, HttpRouter& http);
 void AddCatalogueRoutes(config::Centre& centre, HttpRouter& http);
+void AddEditorRoutes(config::Centre& centre, HttpRouter& http);
 void AddHistoryRoutes(config::Centre& centre, HttpRouter& http);
 void AddTransferRoutes(config::Centre& centre, const config::Namespaces& namespaces, HttpRouter& http);
 void AddListenerRoutes(config::Centre& centre, Peers& peers, HttpRouter& http);

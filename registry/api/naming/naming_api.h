@@ -22,6 +22,8 @@ void AddInstanceRoutes(const Backend& backend);
 void AddOverrideRoutes(const Backend& backend);
 void AddServiceRoutes(const Backend& backend);
 void AddClientRoutes(const Backend& backend);
+void AddBrowseRoutes(const Backend& backend);
+void AddMemberRoutes(const Backend& backend);
 void AddMessages(const Backend& backend);
 
 FuzzyWatches::Subject WatchableServices(const Backend& backend);

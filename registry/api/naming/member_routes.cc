@@ -1,0 +1,99 @@
+// What each member holds and believes, side by side.
+
+#include <absl/container/flat_hash_set.h>
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <map>
+
+#include "common/text.h"
+#include "common/version.h"
+#include "common/worker_pool.h"
+#include "registry/api/naming/naming_api.h"
+#include "registry/transport/gather.h"
+
+namespace knacos::api::ns {
+namespace {
+
+using cluster::Node;
+using nlohmann::json;
+
+constexpr std::string_view kReportMethod = "naming.report";
+
+// The clients with instances whose health this member judges.
+size_t OwnedClientCount(const Node& node) {
+  absl::flat_hash_set<std::string_view> ids;
+  for (const naming::Incarnation origin : {node.incarnation(), naming::kSharedOrigin}) {
+    node.ledger().ForEach(origin, [&](const naming::Ledger::Slot& slot) {
+      const naming::Registration& held = *slot.registration;
+      if (!held.instances.empty() && node.clients().IsResponsible(held.client_id)) ids.insert(held.client_id);
+    });
+  }
+  const auto owned = [&node](const std::string& id) { return node.clients().IsResponsible(id); };
+  return ids.size() + std::ranges::count_if(node.clients().persistent.ClientIds(), owned);
+}
+
+// Equal on members that hold the same versions of the same registrations.
+std::string WholeDigest(const naming::Ledger& ledger) {
+  uint64_t sum = 0;
+  for (const naming::Incarnation origin : ledger.Origins()) {
+    for (const uint64_t bucket : ledger.DigestOf(origin)) sum += bucket;
+  }
+  return fmt::format("{:016x}", sum);
+}
+
+// Walks this member's clients, so it belongs on a worker.
+std::string OwnReport(const Backend& backend) {
+  const size_t connections = backend.rpc.session_count();
+  return backend.directory.Read([connections](const Node& node) {
+    return json{{"name", node.membership().self_address().name},
+                {"version", Version()},
+                {"connections", connections},
+                {"clients", OwnedClientCount(node)},
+                {"subscriptions", node.subscriptions().size()},
+                {"services", node.catalog().service_count()},
+                {"instances", node.catalog().instance_count()},
+                {"healthyList", node.membership().healthy()},
+                {"digest", WholeDigest(node.ledger())}}
+        .dump();
+  });
+}
+
+HttpResponse MembersAnswer(const Backend& backend, const std::vector<std::string>& reports) {
+  std::map<std::string, json> by_name;
+  for (const std::string& text : reports) {
+    const json report = json::parse(text, nullptr, /*allow_exceptions=*/false);
+    if (report.contains("name") && report["name"].is_string()) by_name[report["name"].get<std::string>()] = report;
+  }
+  json items = json::array();
+  for (const MemberState& member : backend.directory.Members()) {
+    items.push_back({{"name", member.address.name},
+                     {"address", JoinHostPort(member.address.host, member.address.port)},
+                     {"self", member.self},
+                     {"linked", member.linked},
+                     {"healthy", member.healthy},
+                     {"terminating", member.address.terminating},
+                     {"report", by_name[member.address.name]}});  // Null if it did not answer.
+  }
+  return ResultAnswer(items.dump());
+}
+
+}  // namespace
+
+void AddMemberRoutes(const Backend& backend) {
+  backend.directory.Handle(std::string(kReportMethod), [&backend](std::string_view, const Peers::Reply& reply) {
+    if (!backend.http.context().workers.TryPost([&backend, reply] { reply(OwnReport(backend)); }))
+      reply(Status::Unavailable("the workers are busy"));
+  });
+  backend.http.AddAsync({"GET", "/v3/admin/knacos/members", "", "server_state", Access::kAdmin, RunOn::kWorker},
+                        [&backend](const HttpCallPtr& call) {
+                          Gather(backend.directory, kReportMethod, "",
+                                 [&backend, call, own = OwnReport(backend)](std::vector<std::string> reports) {
+                                   reports.push_back(own);
+                                   call->Answer(MembersAnswer(backend, reports));
+                                 });
+                          return Status();
+                        });
+}
+
+}  // namespace knacos::api::ns
