@@ -3,6 +3,7 @@
 #include "common/log.h"
 #include "common/metrics.h"
 #include "common/worker_pool.h"
+#include "registry/console/site.h"
 #include "registry/net/grpc_server.h"
 
 namespace knacos::server {
@@ -85,7 +86,11 @@ HttpResponse Ports::Monitor(const HttpExchange& request, Monitoring& monitoring)
 
 Status Ports::OpenForClients(api::HttpRouter& http, api::RpcRouter& rpc) {
   const net::Limits& limits = settings_.limits;
-  http_service_ = {limits, [&http](std::shared_ptr<HttpExchange> exchange) { http.Serve(std::move(exchange)); }};
+  const HttpHandler handler = [&http](std::shared_ptr<HttpExchange> exchange) {
+    if (std::optional<HttpResponse> file = console::Serve(*exchange)) return exchange->Respond(*std::move(file));
+    http.Serve(std::move(exchange));
+  };
+  http_service_ = {limits, handler};
   const RpcAcceptor acceptor = [&rpc](std::shared_ptr<RpcConnection> connection) {
     return rpc.Accept(std::move(connection));
   };

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <optional>
+
+#include "registry/transport/http.h"
+
+namespace knacos::console {
+
+// The console's page or one of its files, or nullopt if the request is for something else. They are the same for
+// everyone and need no login: all that the console shows comes through the API. Thread-safe.
+std::optional<HttpResponse> Serve(const HttpExchange& request);
+
+}  // namespace knacos::console

@@ -1,0 +1,79 @@
+import { useState } from "react";
+
+import type { Metadata } from "../api/naming";
+import { useText, type Text } from "../text";
+import { Absent } from "../ui/Badge";
+import { Button, IconButton } from "../ui/Button";
+
+const CHIPS_SHOWN = 3;
+
+export function MetadataChips({ metadata }: { metadata: Metadata }) {
+  const t = useText();
+  const [expanded, setExpanded] = useState(false);
+  const entries = Object.entries(metadata);
+  if (entries.length === 0) return <Absent />;
+  return (
+    <div className={expanded ? "chips expanded" : "chips"}>
+      {entries.slice(0, expanded ? undefined : CHIPS_SHOWN).map(([key, value]) => (
+        <code key={key} title={`${key}=${value}`}>
+          <span className="muted">{key}=</span>
+          {value}
+        </code>
+      ))}
+      {entries.length > CHIPS_SHOWN && (
+        <Button look="quiet" aria-expanded={expanded} onClick={() => setExpanded(!expanded)}>
+          {expanded ? t.common.less : t.common.more(entries.length - CHIPS_SHOWN)}
+        </Button>
+      )}
+    </div>
+  );
+}
+
+/** Rows of a form, which readMetadata() reads back. */
+export function MetadataFields({ metadata, hint }: { metadata: Metadata; hint?: string }) {
+  const t = useText();
+  const [rows, setRows] = useState(() => Object.entries(metadata).map(([key, value], id) => ({ id, key, value })));
+  const add = () => setRows([...rows, { id: (rows.at(-1)?.id ?? 0) + 1, key: "", value: "" }]);
+  return (
+    <fieldset className="field">
+      <legend>{t.instances.metadata}</legend>
+      {rows.map((row) => (
+        <div key={row.id} className="pair">
+          <input
+            name="key"
+            aria-label={t.instances.key}
+            placeholder={t.instances.key}
+            defaultValue={row.key}
+            autoFocus={!row.key}
+            required
+          />
+          {/* An input would drop the line breaks of a value. */}
+          <textarea
+            name="value"
+            rows={1}
+            aria-label={t.instances.value}
+            placeholder={t.instances.value}
+            defaultValue={row.value}
+          />
+          <IconButton
+            icon="close"
+            label={t.common.remove}
+            onClick={() => setRows(rows.filter((kept) => kept !== row))}
+          />
+        </div>
+      ))}
+      <Button icon="plus" onClick={add}>
+        {t.instances.addKey}
+      </Button>
+      {hint && <small>{hint}</small>}
+    </fieldset>
+  );
+}
+
+export function readMetadata(form: FormData, t: Text): Metadata {
+  const keys = (form.getAll("key") as string[]).map((key) => key.trim());
+  const values = form.getAll("value") as string[];
+  const repeated = keys.find((key, index) => keys.indexOf(key) !== index);
+  if (repeated !== undefined) throw new Error(t.instances.repeatedKey(repeated));
+  return Object.fromEntries(keys.map((key, index) => [key, values[index] ?? ""]));
+}
