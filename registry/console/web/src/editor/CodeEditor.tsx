@@ -6,7 +6,7 @@ import { useEffect, useEffectEvent, useLayoutEffect, useRef, useState } from "re
 import { useText } from "../text";
 import { Status } from "../ui/Badge";
 import { basics, lineBreakOf, styleNonce, textOf } from "./setup";
-import { findProblem, hasSyntax } from "./syntax";
+import { findProblem, hasSyntax, isTooLongToCheck } from "./syntax";
 
 const CHECK_DELAY_MILLIS = 300;
 const fromOutside = Annotation.define<true>();
@@ -69,7 +69,10 @@ export function CodeEditor({ value, type, readOnly = false, onChange }: Props) {
         {problem ? (
           <Status tone="bad">{t.syntax.at(problem.line, problem.message)}</Status>
         ) : (
-          verdict && hasSyntax(type) && value.trim() && <Status tone="ok">{t.syntax.fine}</Status>
+          verdict &&
+          hasSyntax(type) &&
+          value.trim() &&
+          (isTooLongToCheck(value) ? t.syntax.tooLong : <Status tone="ok">{t.syntax.fine}</Status>)
         )}
       </footer>
     </div>

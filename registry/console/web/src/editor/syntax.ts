@@ -71,11 +71,24 @@ const CHECKS: Record<string, Check> = {
 
 export const hasSyntax = (type: string) => type in CHECKS;
 
+/** The check runs at each pause in typing, and on more than this it would be felt. */
+export const isTooLongToCheck = (content: string) => content.length > 200_000;
+
+function run(check: Check | undefined, text: string, t: Text["syntax"]) {
+  try {
+    return check?.(text, t);
+  } catch (error) {
+    if (error instanceof RangeError) return { at: 0, message: t.tooDeep };
+    throw error;
+  }
+}
+
 /** The first thing that is wrong with `content`. Offsets count a line break as one character, as the editor does. */
 export function findProblem(type: string, content: string, t: Text): (Problem & { line: number }) | undefined {
+  if (isTooLongToCheck(content) || !content.trim()) return undefined;
   const text = content.replace(/\r\n?/g, "\n");
   const start = text.startsWith("\uFEFF") ? 1 : 0;
-  const problem = text.trim() ? CHECKS[type]?.(text.slice(start), t.syntax) : undefined;
+  const problem = run(CHECKS[type], text.slice(start), t.syntax);
   if (!problem) return undefined;
   const at = Math.min(start + problem.at, text.length);
   return { at, message: problem.message, line: text.slice(0, at).split("\n").length };

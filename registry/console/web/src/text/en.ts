@@ -172,6 +172,8 @@ export const en = {
     fine: "No syntax errors",
     json: (code: string) => `Not valid JSON (${code})`,
     repeatedKey: (key: string) => `${key} is set twice, and only the last value counts`,
+    tooDeep: "This is nested too deeply to be read",
+    tooLong: "This is too long to have its syntax checked",
     xml: "Not well-formed XML",
     xmlTag: "An opening and a closing tag do not match",
   },

@@ -165,6 +165,8 @@ export const zh: typeof en = {
     fine: "语法正确",
     json: (code) => `不是有效的 JSON（${code}）`,
     repeatedKey: (key) => `${key} 重复设置，只有最后一个值生效`,
+    tooDeep: "嵌套层级过深，无法解析",
+    tooLong: "内容过长，未检查语法",
     xml: "XML 格式不正确",
     xmlTag: "开始标签与结束标签不匹配",
   },
