@@ -1,0 +1,90 @@
+"""A browser tab on the console, which notes whatever a user should never meet."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from playwright.sync_api import ConsoleMessage, Locator, Page, Request, Response, expect
+
+from harness import ADMIN_PASSWORD, Endpoint
+
+PATIENCE_MILLIS = 90_000
+
+# For every name and value that allows it. It has no space, which a service's name may not hold.
+MARKUP = "\"'><img/src=x/onerror=alert(1)><b>"
+
+WATCHERS = """
+addEventListener("securitypolicyviolation", (event) => console.error("CSP: " + event.violatedDirective));
+new MutationObserver(() => document.querySelector("img[onerror]") && console.error("text became markup"))
+  .observe(document, { childList: true, subtree: true });
+"""
+
+
+class Console:
+    """`faults` lists errors, policy violations, outside requests, and answers whose status is not in `expected`."""
+
+    def __init__(self, page: Page, member: Endpoint) -> None:
+        self.page = page
+        self.origin = f"http://{member.address}"
+        self.faults: list[str] = []
+        self.expected: set[int] = set()
+        self.main = page.get_by_role("main")
+        self.dialog = page.get_by_role("dialog")
+        self.rows = self.main.locator("tbody tr")
+        self.editor = page.get_by_role("textbox", name="Content", exact=True)
+        page.add_init_script(WATCHERS)
+        page.on("console", self._on_message)
+        page.on("pageerror", lambda error: self.faults.append(f"uncaught: {error}"))
+        page.on("request", self._on_request)
+        page.on("response", self._on_response)
+
+    def go(self, path: str, **parameters: Any) -> None:
+        self.page.goto(f"{self.origin}/nacos/#/{path}?{urlencode(parameters)}")
+
+    def log_in(self, username: str = "nacos", password: str = ADMIN_PASSWORD) -> None:
+        self.fill(self.main, {"Username": username, "Password": password})
+        self.page.keyboard.press("Enter")
+
+    def click(self, name: str, within: Locator | None = None) -> None:
+        (within or self.main).get_by_role("button", name=name, exact=True).click()
+
+    def follow(self, name: str) -> None:
+        self.main.get_by_role("link", name=name, exact=True).click()
+
+    def fill(self, within: Locator, values: dict[str, str]) -> None:
+        for label, value in values.items():
+            within.get_by_label(label, exact=True).fill(value)
+
+    def confirm(self, button: str, values: dict[str, str] | None = None) -> None:
+        """Fills in the open dialog, submits it and waits until it has closed."""
+        self.fill(self.dialog, values or {})
+        self.click(button, self.dialog)
+        expect(self.dialog).to_have_count(0)
+
+    def row(self, text: str) -> Locator:
+        return self.rows.filter(has_text=text)
+
+    def write(self, content: str) -> None:
+        """Replaces the editor's text, as pasting would."""
+        self.editor.press("Control+a")
+        self.page.keyboard.insert_text(content)
+        self.expect_lines(self.editor, content)
+
+    def expect_lines(self, editor: Locator, content: str) -> None:
+        expect(editor.locator(".cm-line")).to_have_text(content.split("\n"))
+
+    def expect_diff(self, before: str, after: str) -> None:
+        self.expect_lines(self.page.locator(".cm-merge-a"), before)
+        self.expect_lines(self.page.locator(".cm-merge-b"), after)
+
+    def _on_message(self, message: ConsoleMessage) -> None:
+        # The browser logs each failed request, and `_on_response` judges those.
+        if message.type == "error" and not message.text.startswith("Failed to load resource"):
+            self.faults.append(f"logged: {message.text}")
+
+    def _on_request(self, request: Request) -> None:
+        if not request.url.startswith(f"{self.origin}/"):
+            self.faults.append(f"outside request: {request.url}")
+
+    def _on_response(self, response: Response) -> None:
+        if response.status >= 400 and response.status not in self.expected:
+            self.faults.append(f"{response.status} from {response.url}")

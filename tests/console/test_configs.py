@@ -1,0 +1,224 @@
+"""Editing, releasing and moving configs, in a browser."""
+
+import pytest
+from playwright.sync_api import expect
+
+from console.browser import MARKUP
+from harness import Config, fresh, md5
+from process.config_helpers import publish, read, v3_key
+
+pytestmark = pytest.mark.xdist_group("console")
+
+
+@pytest.fixture
+def config(ns):
+    return Config("orders.yaml", tenant=ns)
+
+
+@pytest.fixture
+def open_config(member, config, open_console):
+    def create(**parameters):
+        console = open_console(member)
+        console.go("config", ns=config.tenant, dataId=config.data_id, **parameters)
+        console.log_in()
+        return console
+
+    return create
+
+
+def test_a_config_is_created_changed_and_rolled_back_each_after_a_diff(member, ns, config, open_console):
+    first, second = f"note: a{MARKUP}\ncity: 杭州", f"note: b{MARKUP}\ncity: 杭州"
+    console = open_console(member)
+    console.go("configs", ns=ns)
+    console.log_in()
+    expect(console.main).to_contain_text(f"No configs in {ns}")
+    console.follow("New config")
+    console.fill(
+        console.main, {"Data ID": " orders.yaml", "Description": MARKUP, "Application": MARKUP, "Tags": MARKUP}
+    )
+    console.write(first)
+    console.click("Review and publish")
+    console.expect_diff("", first)
+    console.confirm("Publish")
+    assert read(member, config) == first
+
+    expect(console.main.get_by_role("heading", level=1)).to_have_text("orders.yaml")
+    expect(console.editor.locator(".tok-propertyName")).to_have_text(["note", "city"])
+    console.write(second)
+    console.follow("History")
+    console.follow("Content")
+    console.expect_lines(console.editor, second)
+    console.editor.press("Control+s")
+    console.expect_diff(first, second)
+    console.confirm("Publish")
+    assert read(member, config) == second
+
+    publish(member, config, "later: 1", type="yaml")
+    console.follow("History")
+    expect(console.rows).to_contain_text(["Updated", "Updated", "Created"])
+    console.click("View changes", console.rows.nth(1))
+    console.page.reload()
+    console.expect_diff(first, second)
+    expect(console.main).to_contain_text("Changed")
+    console.click("Roll back to before", console.dialog)
+    console.expect_diff("later: 1", first)
+    console.confirm("Publish")
+    assert read(member, config) == first
+
+    console.follow("Configs")
+    console.fill(console.main, {"Data ID, group, application or tag": MARKUP, "Text in the content": "杭州"})
+    expect(console.rows).to_contain_text([f"orders.yaml{MARKUP}DEFAULT_GROUPyaml{MARKUP}"])
+    console.fill(console.main, {"Text in the content": "上海"})
+    expect(console.main).to_contain_text("Nothing matches")
+
+
+def test_of_two_editors_the_later_sees_the_conflict_and_can_keep_both_changes(member, config, open_config):
+    def lines(a, c):
+        return f"a: {a}\nunchanged: between the two\nc: {c}"
+
+    publish(member, config, lines(1, 1).replace("\n", "\r\n"), type="yaml")
+    early, late = open_config(), open_config()
+    late.expected.add(409)
+    for console, content in ((early, lines(2, 1)), (late, lines(1, 3))):
+        console.expect_lines(console.editor, lines(1, 1))
+        console.write(content)
+        console.click("Review and publish")
+    early.confirm("Publish")
+    late.click("Publish", late.dialog)
+    expect(late.dialog).to_contain_text("Nothing was published: nacos saved another version")
+    late.expect_diff(lines(2, 1), lines(1, 3))
+    late.click("Replace their version", late.dialog)
+    expect(late.dialog.get_by_label("I have compared the two")).to_be_focused()
+    assert read(member, config) == lines(2, 1).replace("\n", "\r\n")
+
+    late.dialog.get_by_role("button", name="Take this change from the left").first.click()
+    late.expect_diff(lines(2, 1), lines(2, 3))
+    late.dialog.get_by_label("I have compared the two").check()
+    late.confirm("Replace their version")
+    assert read(member, config) == lines(2, 3).replace("\n", "\r\n")
+
+
+SYNTAX = [
+    ("yaml", "a: 1\n---\nb: [1, 2]", "a: 1\nb: 2\na: 3", 3),
+    ("json", '\ufeff{"a": [1]}', '{\n"a": 1\n"b": 2}', 3),
+    ("properties", "a=C:\\\\users\\\n  a=2\n#---\na=\\u4e2d", "a=1\nb=C:\\users", 2),
+    ("properties", "# a=1\na=1", "a=1\n\na : 2", 3),
+    ("xml", '<?xml version="1.0"?>\n<a b="c"><d/></a>', "<a>\n<b></c>\n</a>", 2),
+    ("toml", "[a]\nb = 9007199254740993", "[a]\nb = \nc = 1", 2),
+]
+
+
+def test_the_syntax_check_names_the_line_and_leaves_the_last_word_to_the_user(member, config, open_config):
+    publish(member, config, "start")
+    console = open_config()
+    verdict = console.main.locator(".editor > footer")
+    for kind, good, bad, line in SYNTAX:
+        console.main.get_by_label("Format").select_option(kind)
+        console.editor.press("Control+a")
+        console.page.keyboard.insert_text(good)
+        expect(verdict).to_have_text("No syntax errors")
+        console.write(bad)
+        expect(verdict).to_contain_text(f"Line {line}:")
+    console.click("Review and publish")
+    console.confirm("Publish anyway")
+    assert read(member, config) == bad
+
+
+def test_a_large_config_is_published_whole_and_not_called_correct_unchecked(member, config, open_config):
+    content = "".join(f"key-{n}: value\n" for n in range(15_000))
+    publish(member, config, content, type="yaml")
+    console = open_config()
+    expect(console.main).to_contain_text("too long to have its syntax checked")
+    console.editor.press("Control+Home")
+    console.page.keyboard.press("#")
+    console.click("Review and publish")
+    console.confirm("Publish")
+    assert read(member, config) == f"#{content}"
+
+
+def test_a_beta_reaches_only_its_addresses_and_shows_who_is_behind(member, config, open_config):
+    publish(member, config, "v: 1", type="yaml")
+    tester, other = member.connect(client_ip="192.0.2.1"), member.connect(client_ip="192.0.2.9")
+    for client in (tester, other):
+        config.listen(client, md5("v: 1"))
+    console = open_config()
+
+    def release_beta(content):
+        console.write(content)
+        console.click("Review and publish")
+        console.dialog.get_by_label("Some addresses only").check()
+        console.fill(console.dialog, {"Beta addresses": " ，"})
+        console.click("Publish beta", console.dialog)
+        expect(console.dialog).to_contain_text("Give at least one address")
+        console.confirm("Publish beta", {"Beta addresses": f"192.0.2.1， {MARKUP}"})
+        expect(console.main.locator(".chips code")).to_have_text(["192.0.2.1", MARKUP])
+
+    def served():
+        return [config.query(client)["content"] for client in (tester, other)]
+
+    release_beta("v: 2")
+    console.expect_diff("v: 1", "v: 2")
+    assert served() == ["v: 2", "v: 1"]
+    console.follow("Listeners")
+    expect(console.rows).to_contain_text(["192.0.2.1Behindbeta", "192.0.2.9Up to date"])
+
+    console.follow("Beta")
+    console.click("Publish to everyone")
+    console.confirm("Publish")
+    expect(console.main).to_contain_text("No beta is running")
+    assert served() == ["v: 2", "v: 2"]
+
+    console.follow("Content")
+    release_beta("v: 3")
+    console.click("Stop beta")
+    console.confirm("Stop beta")
+    assert served() == ["v: 2", "v: 2"]
+
+
+def test_configs_are_exported_deleted_imported_and_cloned(member, ns, config, open_console, tmp_path):
+    target = fresh("ns")
+    member.http.ok("POST", "/v3/admin/core/namespace", namespaceId=target, namespaceName=MARKUP)
+    kept = Config("kept.json", tenant=ns)
+    publish(member, config, MARKUP)
+    publish(member, kept, "{}")
+    console = open_console(member)
+    console.go("configs", ns=ns)
+    console.log_in()
+    console.click("Export")
+    with console.page.expect_download() as download:
+        console.confirm("Export")
+    download.value.save_as(tmp_path / "export.zip")
+
+    console.main.get_by_label("Select orders.yaml").check()
+    console.click("Delete")
+    console.confirm("Delete")
+    assert (read(member, config), read(member, kept)) == (None, "{}")
+
+    console.click("Import")
+    console.dialog.get_by_label("Archive").set_input_files({"name": "a.zip", "mimeType": "", "buffer": b"no zip"})
+    console.click("Import", console.dialog)
+    expect(console.dialog.get_by_role("alert")).to_contain_text("zip", ignore_case=True)
+    console.dialog.get_by_label("Archive").set_input_files(tmp_path / "export.zip")
+    console.dialog.get_by_label("If a config exists already").select_option("SKIP")
+    console.click("Import", console.dialog)
+    expect(console.dialog).to_contain_text("1 published, 1 skipped, 0 failed.DEFAULT_GROUP/kept.json: skipped")
+    console.confirm("Close")
+    assert read(member, config) == MARKUP
+
+    console.main.get_by_label("Select orders.yaml").check()
+    console.click("Clone")
+    console.dialog.get_by_label("Into namespace").select_option(label=f"{MARKUP} ({target})")
+    console.fill(console.dialog, {"Data ID": "copy.yaml"})
+    console.click("Clone", console.dialog)
+    expect(console.dialog).to_contain_text("1 published")
+    assert read(member, Config("copy.yaml", tenant=target)) == MARKUP
+
+
+def test_a_config_that_a_resource_declares_is_read_only(member, config, open_config):
+    member.http.ok("PUT", "/v3/admin/knacos/declared-config", **v3_key(config), owner=MARKUP, content="a: 1")
+    console = open_config()
+    expect(console.main).to_contain_text(f"The NacosConfig {MARKUP} declares this config")
+    expect(console.editor).to_have_attribute("aria-readonly", "true")
+    expect(console.main.get_by_role("button")).to_have_text(["Clone"])
+    console.follow("Configs")
+    expect(console.rows).to_contain_text(["orders.yamlRead-only"])
