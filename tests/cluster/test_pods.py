@@ -98,6 +98,8 @@ def test_every_annotation_counts_and_can_be_changed_on_a_running_pod(cluster, me
     place_pod(cluster.namespace, name, "192.0.2.10", annotated(service, **annotations))
     [host] = wait_listed(members, service, [9090])
     assert (host["clusterName"], host["weight"], host["metadata"]["版本"]) == ("east", 2.5, "2")
+    [row] = members[0].http.json("GET", "/v3/admin/knacos/instances", **service.http_key)["data"]["pageItems"]
+    assert (row["source"], row["member"]) == ("pod", "")
 
     cluster.namespace("annotate", "pod", name, "--overwrite", "knacos.io/port=81")
     wait_listed(members, service, [81])
