@@ -38,6 +38,15 @@ auto Decode(std::string_view what, std::string_view name, const std::string& tex
   }
 }
 
+Status NoSuchUser(std::string_view user) { return Status::Invalid(fmt::format("user '{}' not found!", user)); }
+
+Status RefuseAdminRole(std::string_view role) {
+  if (!EqualsIgnoreCase(role, kAdminRole)) return {};
+  return Status::Invalid(fmt::format("role '{}' is not permitted to be given, taken or changed!", kAdminRole));
+}
+
+}  // namespace
+
 Result<UserRecord> DecodeUser(std::string_view user, const std::string& text) {
   return Decode("user", user, text, [](const json& record) {
     return UserRecord{
@@ -65,15 +74,6 @@ Records::Value EncodeRole(const std::set<Grant>& grants) {
   for (const Grant& grant : grants) list.push_back({{"resource", grant.resource}, {"action", grant.action}});
   return json{{"format", kFormat}, {"grants", list}}.dump();
 }
-
-Status NoSuchUser(std::string_view user) { return Status::Invalid(fmt::format("user '{}' not found!", user)); }
-
-Status RefuseAdminRole(std::string_view role) {
-  if (!EqualsIgnoreCase(role, kAdminRole)) return {};
-  return Status::Invalid(fmt::format("role '{}' is not permitted to be given, taken or changed!", kAdminRole));
-}
-
-}  // namespace
 
 Status ValidateName(std::string_view what, std::string_view name) {
   const bool has_control = std::ranges::any_of(name, [](unsigned char c) { return c < ' ' || c == '\x7f'; });

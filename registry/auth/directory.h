@@ -26,6 +26,12 @@ struct UserRecord {
   std::string provided_hash;  // Of the password that the environment gave last, if it ever gave one.
 };
 
+// The stored forms of a user and of a role's grants. A name only goes into errors.
+Result<UserRecord> DecodeUser(std::string_view user, const std::string& text);
+std::string EncodeUser(const UserRecord& user);
+Result<std::set<Grant>> DecodeRole(std::string_view role, const Records::Value& value);
+Records::Value EncodeRole(const std::set<Grant>& grants);
+
 // A user with the grants of all their roles.
 class Account final : public Caller {
  public:

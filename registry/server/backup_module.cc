@@ -72,7 +72,7 @@ int RunBackupCommand(int argc, const char* const* argv) {
   const std::string program = fmt::format("knacos-registry {}", argv[1]);
   Site site;
   std::string file(kStandardStream);
-  StoreSettings settings{.sqlite_create = restoring, .kubernetes = {.max_wait = 10min}};
+  StoreSettings settings{.for_backup = !restoring, .kubernetes = {.max_wait = 10min}};
   Flags flags(program, restoring ? "Writes a backup's records into a store. Members may be running."
                                  : "Saves all durable data of a store. Members may be running.");
   flags.Add("file", file,

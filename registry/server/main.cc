@@ -5,6 +5,7 @@
 
 #include "common/exit.h"
 #include "common/process.h"
+#include "registry/importer/command.h"
 #include "registry/server/backup_module.h"
 #include "registry/server/member.h"
 
@@ -36,10 +37,11 @@ knacos::Status Run(knacos::server::Member& member) {
 int main(int argc, char** argv) {
   const std::string_view command = argc > 1 ? argv[1] : "";
   if (command == "backup" || command == "restore") knacos::Exit(knacos::server::RunBackupCommand(argc, argv));
+  if (command == "import") knacos::Exit(knacos::importer::RunImportCommand(argc, argv));
 
   knacos::Flags flags("knacos-registry",
                       "A Nacos-compatible service registry and config centre.\n"
-                      "`knacos-registry backup` and `knacos-registry restore` have their own --help.");
+                      "The commands `backup`, `restore` and `import` have their own --help.");
   knacos::server::Member member;
   member.Declare(flags);
   if (const std::optional<int> exit_status = flags.Parse(argc, argv)) return *exit_status;

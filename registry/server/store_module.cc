@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "common/metrics.h"
+#include "registry/store/mysql/mysql_store.h"
 #include "registry/store/sqlite/sqlite_store.h"
 
 namespace knacos::server {
@@ -27,19 +28,24 @@ void SampleFileSystem(const std::string& folder, Metrics& metrics) {
 void StoreSettings::Declare(Flags& flags) {
   flags.Section("Store");
   flags.Add("store", type, "Where configs and other durable data are kept", {"sqlite", "kubernetes", "mysql"});
-  flags.AddBytes("max-config-size", sqlite_config_bytes, "The largest content of a config in the SQLite store");
+  flags.AddBytes("max-config-size", sql_config_bytes, "The largest content of a config in the SQLite or MySQL store");
+  flags.Add("mysql-connections", mysql_connections,
+            "Connections that reads and writes share. The database comes from KNACOS_MYSQL_URL", 1, 256);
   kubernetes.Declare(flags);
 }
 
 Result<std::unique_ptr<Store>> StoreSettings::Open(const Site& site, const Clock& clock, Metrics& metrics) const {
+  const auto config_bytes = static_cast<size_t>(sql_config_bytes);
   if (type == "sqlite") {
     SampleFileSystem(site.data_dir, metrics);
-    return store::OpenSqliteStore({site.data_dir, static_cast<size_t>(sqlite_config_bytes), sqlite_create}, clock);
+    return store::OpenSqliteStore({site.data_dir, config_bytes, /*create=*/!for_backup}, clock);
   }
   if (type == "kubernetes") {
     return OpenKubernetesStore(kubernetes, {site.cluster, site.pod_namespace, site.kubeconfig}, clock, metrics);
   }
-  return Status::Unsupported("--store " + type + " is not supported by this release: use sqlite or kubernetes");
+  return store::OpenMysqlStore(
+      {.config_bytes = config_bytes, .connections = static_cast<size_t>(mysql_connections), .for_backup = for_backup},
+      clock);
 }
 
 }  // namespace knacos::server

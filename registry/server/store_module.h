@@ -20,8 +20,9 @@ struct StoreSettings {
   Result<std::unique_ptr<Store>> Open(const Site& site, const Clock& clock, Metrics& metrics) const;
 
   std::string type = "sqlite";
-  int64_t sqlite_config_bytes = int64_t{10} << 20;
-  bool sqlite_create = true;
+  int64_t sql_config_bytes = int64_t{10} << 20;
+  int64_t mysql_connections = 8;
+  bool for_backup = false;  // A store that does not exist is then an error, and is not created.
   KubernetesStoreSettings kubernetes;
 };
 

@@ -111,7 +111,7 @@ def test_a_store_that_cannot_be_used_ends_the_member_with_one_clear_line(start_m
     members.stop()
     with database(members) as store:
         store.execute("PRAGMA user_version = 2")
-    for more, cause in ([], "store format 2"), (["--store", "mysql"], "not supported by this release"):
+    for more, cause in ([], "store format 2"), (["--store", "mysql"], "KNACOS_MYSQL_URL"):
         done = run_program("knacos-registry", *members[0].flags, *more)
         assert done.returncode != 0 and cause in done.stderr.splitlines()[-1]
 

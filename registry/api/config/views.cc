@@ -3,7 +3,7 @@
 #include <fmt/chrono.h>
 #include <nlohmann/json.hpp>
 
-#include <limits>
+#include "registry/config/nacos_json.h"
 
 namespace knacos::api::cs {
 namespace {
@@ -57,34 +57,6 @@ void AddContent(json& object, const config::Version& version) {
   object["encryptedDataKey"] = version.details.encrypted_data_key;
 }
 
-std::string GrayRule(const config::CachedVersion& version) {
-  constexpr int kBetaPriority = std::numeric_limits<int32_t>::max();
-  json rule;
-  rule["type"] = version.is_beta() ? "beta" : "tag";
-  rule["version"] = "1.0.0";
-  rule["expr"] = version.is_beta() ? version.beta_ips : version.tag();
-  rule["priority"] = version.is_beta() ? kBetaPriority : kBetaPriority - 1;
-  return JsonText(rule);
-}
-
-// What Nacos's console reads to roll a change back.
-std::string ExtInfo(const config::CachedVersion& version) {
-  json info = json::object();
-  const auto add = [&info](const char* name, const std::string& value) {
-    if (!value.empty()) info[name] = value;
-  };
-  add("type", version.details.type);
-  add("config_tags", version.details.tags);
-  add("src_user", version.author.user);
-  add("c_desc", version.details.description);
-  add("c_use", version.details.use);
-  add("effect", version.details.effect);
-  add("c_schema", version.details.schema);
-  add("gray_name", version.gray_name());
-  if (!version.gray_name().empty()) add("gray_rule", GrayRule(version));
-  return JsonText(info);
-}
-
 json ChangeBrief(Generation generation, const config::Key& key, const config::Change& change) {
   json brief = Brief(generation, key, change.version);
   brief["id"] = std::to_string(change.id);
@@ -135,7 +107,7 @@ std::string DetailJson(Generation generation, const config::Key& key, const conf
   if (version.is_beta()) {
     detail["betaIps"] = version.beta_ips;
     detail["grayName"] = version.gray_name();
-    detail["grayRule"] = GrayRule(version);
+    detail["grayRule"] = config::GrayRuleJson(version.gray_name(), version);
   }
   return JsonText(detail);
 }
@@ -151,7 +123,7 @@ std::string ConfigsJson(Generation generation, std::span<const config::EntryPtr>
 std::string ChangeJson(Generation generation, const config::Key& key, const config::Change& change) {
   json object = ChangeBrief(generation, key, change);
   AddContent(object, change.version);
-  object["extInfo"] = ExtInfo(config::CachedVersion(change.version, change.gray_name));
+  object["extInfo"] = config::ExtInfoJson(change.gray_name, change.version);
   return JsonText(object);
 }
 

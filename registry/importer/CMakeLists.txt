@@ -1,0 +1,1 @@
+knacos_library(importer PRIVATE knacos_common knacos_http_client nlohmann_json::nlohmann_json)

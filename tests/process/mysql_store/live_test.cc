@@ -1,0 +1,124 @@
+// The store contract and the change feed, on the database in KNACOS_MYSQL_URL. Each test empties it.
+
+#include <gtest/gtest.h>
+
+#include <condition_variable>
+#include <mutex>
+#include <set>
+#include <vector>
+
+#include "registry/config/model.h"
+#include "registry/store/mysql/connection.h"
+#include "registry/store/mysql/mysql_store.h"
+#include "tests/unit/store_contract/store_contract.h"
+
+namespace knacos::store::mysql {
+namespace {
+
+std::unique_ptr<Connection> Dial() { return *Connection::Open(*MysqlUrlFromEnvironment()); }
+
+void MustRun(Connection& database, const std::string& statement, const Connection::OnRow& on_row = {}) {
+  const Status status = database.Run(Sql(statement), on_row);
+  EXPECT_TRUE(status.ok()) << status.message();
+}
+
+class MysqlSite final : public StoreSite {
+ public:
+  MysqlSite() {
+    const std::unique_ptr<Connection> database = Dial();
+    std::vector<std::string> tables;
+    MustRun(*database, "SHOW TABLES", [&tables](const Connection::Row& row) { tables.push_back(row.Text(0)); });
+    std::erase(tables, "knacos_format");
+    for (const std::string& table : tables) MustRun(*database, "DELETE FROM " + table);
+  }
+
+  std::unique_ptr<Store> Open() override { return *OpenMysqlStore({.config_bytes = size_t{1} << 20}, clock_); }
+
+ private:
+  SystemClock clock_;
+};
+
+// Follows a store from its first list on.
+class HintLog {
+ public:
+  explicit HintLog(StoreSite& site) : store_(site.Open()) {
+    EXPECT_TRUE(store_->List([](const RecordKey&, const StoredRecord&) {}).ok());
+    store_->Follow({.on_change = [this](const RecordKey& key, std::string_view) { Add(key.name); },
+                    .on_gap = [] { ADD_FAILURE() << "nothing was missed"; }});
+  }
+
+  bool Awaits(const std::string& name) {
+    std::unique_lock lock(mutex_);
+    return added_.wait_for(lock, 60s, [&] { return names_.contains(name); });
+  }
+
+ private:
+  void Add(const std::string& name) {
+    const std::lock_guard lock(mutex_);
+    names_.insert(name);
+    added_.notify_all();
+  }
+
+  std::mutex mutex_;
+  std::condition_variable added_;
+  std::set<std::string> names_;
+  std::unique_ptr<Store> store_;
+};
+
+TEST(MysqlFeedTest, ReportsACommitWhoseNumberIsLowerThanOneAlreadySeen) {
+  MysqlSite site;
+  const std::unique_ptr<Store> writer = site.Open();
+  const auto overtake = [&writer](const std::string& name) {
+    const RecordKey key{RecordKind::kMarker, name};
+    EXPECT_TRUE(writer->Commit(key, writer->Read(key)->version, {.value = "quick"}).ok());
+  };
+  HintLog listed_before(site);
+  const std::unique_ptr<Connection> slow = Dial();
+  MustRun(*slow, "START TRANSACTION");
+  MustRun(*slow, "INSERT INTO knacos_changes SET kind = 'marker', name = 'slow', version = '1.', written_at = 0");
+  overtake("first");
+  HintLog listed_meanwhile(site);
+  overtake("second");
+  EXPECT_TRUE(listed_before.Awaits("second"));
+  EXPECT_TRUE(listed_meanwhile.Awaits("second"));
+
+  MustRun(*slow, "COMMIT");
+  EXPECT_TRUE(listed_before.Awaits("slow"));
+  EXPECT_TRUE(listed_meanwhile.Awaits("slow"));
+}
+
+TEST(NacosTablesTest, PruningRemovesOnlyTheOldRowsThatKnacosWrote) {
+  MysqlSite site;
+  const std::unique_ptr<Store> store = site.Open();
+  MustRun(*Dial(),
+          "INSERT INTO his_config_info SET id = 0, data_id = 'a', group_id = 'G', content = 'by Nacos', op_type = 'I', "
+          "gmt_modified = '2020-01-01'");
+  const RecordKey key{RecordKind::kConfig, "public/G/a"};
+  const WallMillis now = SystemClock().Wall();
+  const auto step = [](int64_t id, WallMillis at, const std::string& content) {
+    return HistoryEntry{id, at, config::EncodeSummary(config::Change::Operation::kUpdate, {}, {}),
+                        config::EncodeVersion({.content = content})};
+  };
+  const RecordChange change{config::EncodeVersion({.content = "current"}),
+                            {step(1001, now - ToMillis(48h), "old"), step(1002, now, "recent")}};
+  ASSERT_TRUE(store->Commit(key, store->Read(key)->version, change).ok());
+  EXPECT_EQ(store->ListHistory(key)->size(), 3);
+
+  ASSERT_TRUE(store->Prune(now - ToMillis(24h)).ok());
+  std::vector<std::string> left;
+  MustRun(*Dial(), "SELECT content FROM his_config_info ORDER BY nid",
+          [&left](const Connection::Row& row) { left.push_back(row.Text(0)); });
+  EXPECT_EQ(left, (std::vector<std::string>{"by Nacos", "recent"}));
+  EXPECT_EQ(store->ListHistory(key)->size(), 2);
+}
+
+}  // namespace
+}  // namespace knacos::store::mysql
+
+namespace knacos {
+
+INSTANTIATE_TEST_SUITE_P(Mysql, StoreContract, testing::Values(StoreUnderTest("mysql", [] {
+                           return std::make_unique<store::mysql::MysqlSite>();
+                         })));
+
+}  // namespace knacos

@@ -1,0 +1,216 @@
+"""A Nacos's database, used in place. SQL plays the part of Nacos."""
+
+import json
+
+import pytest
+
+from harness import ADMIN_PASSWORD, Config, eventually, md5, run_program
+from harness.mysql import Database
+from process.config_helpers import CONFIGS, history, publish, read
+from process.nacos_tables import HASH_OF_ANN, TWIN, add_gray_rows, add_row, gray_rule, nacos_tables
+
+ORDERS = Config("orders.yaml", "SHOP", "dev")
+USERS, ROLES, GRANTS, NAMESPACES = "/v1/auth/users", "/v1/auth/roles", "/v1/auth/permissions", "/v1/console/namespaces"
+
+
+@pytest.fixture
+def database(mysql_server):
+    return Database(mysql_server, nacos_tables("2.5"))
+
+
+def namespaces(member):
+    return {space["namespace"]: space["namespaceShowName"] for space in member.http.json("GET", NAMESPACES)["data"]}
+
+
+def rows_of(database, config):
+    found = database.sql("SELECT tenant_id, content, src_user FROM config_info WHERE data_id = %s", config.data_id)
+    return {tenant: (content, user == TWIN) for tenant, content, user in found}
+
+
+@pytest.mark.parametrize("release", ["2.0", "2.2", "2.5", "upgraded"])
+def test_configs_are_taken_over_and_written_as_nacos_would(mysql_server, start_members, release):
+    database = Database(mysql_server, nacos_tables(release))
+    before = database.definitions()
+    add_row(database, "config_info", ORDERS, "名: 2\r\n", id=7, type="yaml", app_name="shop", c_desc="订单")
+    for tag in ("red", "blue"):
+        database.insert("config_tags_relation", id=7, tag_name=tag, data_id=ORDERS.data_id, group_id=ORDERS.group)
+    add_row(database, "his_config_info", ORDERS, "名: 1", id=0, op_type="I")
+    add_row(database, "his_config_info", ORDERS, "名: 1", id=7, op_type="U")
+    add_gray_rows(database, ORDERS, old_tables=release != "2.5")
+
+    member = start_members(env=database.env)[0]
+    detail = member.http.json("GET", CONFIGS, show="all", **ORDERS.key)
+    described = [detail[name] for name in ("content", "md5", "type", "appName", "desc", "configTags")]
+    assert described == ["名: 2\r\n", md5("名: 2\r\n"), "yaml", "shop", "订单", "red,blue"]
+    beta = ORDERS.query(member.connect(client_ip="10.0.0.1")).body
+    assert (beta["content"], beta["contentType"]) == ("beta", "yaml")
+    assert member.http.ok("GET", CONFIGS, **ORDERS.key, tag="blue") == "tagged"
+
+    awkward = "it's \\ ? \0 '); --"
+    publish(member, ORDERS, awkward, type="json", config_tags="green,green", src_user="ann")
+    assert history(member, ORDERS) == [("U", "名: 2\r\n"), ("U", "名: 1"), ("I", "名: 1")]
+    stored = database.sql("SELECT id, content, md5, type, app_name, src_user FROM config_info")
+    assert stored == [(7, awkward, md5(awkward), "json", "shop", "ann")]
+    assert database.sql("SELECT id, tag_name, tenant_id FROM config_tags_relation") == [(7, "green", "dev")]
+    newest = "SELECT {} FROM his_config_info ORDER BY nid DESC LIMIT 1"
+    assert database.sql(newest.format("id, op_type, content, tenant_id")) == [(7, "U", "名: 2\r\n", "dev")]
+
+    publish(member, ORDERS, "beta 2", betaIps="10.0.0.2")
+    publish(member, ORDERS, "greenish", tag="green")
+    if "config_info_beta" in before:
+        assert database.sql("SELECT content, beta_ips FROM config_info_beta") == [("beta 2", "10.0.0.2")]
+        assert database.sql("SELECT content FROM config_info_tag WHERE tag_id = 'green'") == [("greenish",)]
+    if "config_info_gray" in before:
+        rules = {
+            name: json.loads(rule) for name, rule in database.sql("SELECT gray_name, gray_rule FROM config_info_gray")
+        }
+        assert (rules["beta"], rules["tag_green"]) == (gray_rule("beta", "10.0.0.2"), gray_rule("tag", "green"))
+        assert database.sql(newest.format("op_type, publish_type, gray_name")) == [("I", "gray", "tag_green")]
+
+    member.http.ok("DELETE", CONFIGS, **ORDERS.key)
+    assert [table for table in before if table.startswith("config_") and database.sql(f"SELECT 1 FROM {table}")] == []
+    assert ("D", awkward) in database.sql("SELECT op_type, content FROM his_config_info")
+    assert {table: text for table, text in database.definitions().items() if not table.startswith("knacos_")} == before
+
+
+def test_accounts_and_namespaces_are_taken_over_and_written_back(database, start_members):
+    add_row(database, "config_info", ORDERS, "one")
+    database.insert("tenant_info", kp="1", tenant_id="dev", tenant_name="开发", gmt_create=1, gmt_modified=1)
+    database.insert("tenant_info", kp="2", tenant_id="unlisted", tenant_name="x", gmt_create=1, gmt_modified=1)
+    database.insert("users", username="ann", password=HASH_OF_ANN, enabled=True)
+    database.insert("roles", username="ann", role="readers")
+    database.insert("roles", username="bob", role="ROLE_ADMIN")  # Of a user who was deleted.
+    database.insert("permissions", role="readers", resource="dev:*:*", action="r")
+
+    member = start_members(auth="on", env=database.env)[0]
+    http, ann = member.http, member.anonymous.as_user("ann", "password-of-ann")
+    assert namespaces(member) == {"": "public", "dev": "开发"}
+    assert ann.ok("GET", CONFIGS, **ORDERS.key) == "one"
+    assert ann.call("DELETE", CONFIGS, **ORDERS.key)[0] == 403
+
+    http.ok("POST", USERS, username="bob", password="password-of-bob")
+    http.ok("POST", ROLES, role="Readers", username="bob")
+    http.ok("POST", GRANTS, role="Readers", resource="test:*:*", action="rw")
+    http.ok("POST", NAMESPACES, customNamespaceId="test", namespaceName="测试")
+    http.ok("PUT", NAMESPACES, namespace="dev", namespaceShowName="renamed")
+    assert "letter case" in http.call("POST", USERS, username="ANN", password="another-password")[1]
+    assert "too long" in http.call("POST", GRANTS, role="Readers", resource="x" * 200 + ":*:*", action="r")[1]
+    assert set(database.sql("SELECT * FROM roles")) == {("ann", "readers"), ("bob", "Readers"), ("nacos", "ROLE_ADMIN")}
+    assert set(database.sql("SELECT * FROM permissions")) == {
+        ("readers", "dev:*:*", "r"),
+        ("Readers", "test:*:*", "rw"),
+    }
+    listed = "SELECT tenant_id, tenant_name FROM tenant_info WHERE kp = '1' ORDER BY 1"
+    assert database.sql(listed) == [("dev", "renamed"), ("test", "测试")]
+
+    http.ok("DELETE", USERS, username="bob")
+    http.ok("DELETE", NAMESPACES, namespaceId="test")
+    assert database.sql("SELECT username, password FROM users WHERE username != 'nacos'") == [("ann", HASH_OF_ANN)]
+    assert database.sql(listed) == [("dev", "renamed")]
+
+
+def test_edits_by_nacos_are_seen_beside_and_between_runs(database, start_members):
+    member, doomed, added = start_members(auth="on", env=database.env)[0], Config(), Config()
+    publish(member, ORDERS, "ours")
+    publish(member, doomed, "ours")
+    listener = member.connect()
+    ORDERS.listen(listener, md5("ours"))
+
+    edit = "UPDATE config_info SET content = %s, md5 = %s WHERE data_id = %s"
+    add_row(database, "his_config_info", ORDERS, "ours", id=1, op_type="U")
+    database.sql(edit, "beside", md5("beside"), ORDERS.data_id)
+    database.sql("DELETE FROM config_info WHERE data_id = %s", doomed.data_id)
+    add_row(database, "config_info", added, "theirs")
+    database.insert("tenant_info", kp="1", tenant_id="dev", tenant_name="theirs", gmt_create=1, gmt_modified=1)
+    ORDERS.wait_pushed(listener)
+    eventually(lambda: [read(member, config) for config in (ORDERS, doomed, added)] == ["beside", None, "theirs"])
+    eventually(lambda: namespaces(member).get("dev") == "theirs")
+    assert member.metrics().value("knacos_store_vanished_records") == 0
+
+    member.stop()
+    database.sql(edit, "by hand", "a stale md5", ORDERS.data_id)
+    database.sql("UPDATE users SET password = %s", HASH_OF_ANN)
+    member.start()
+    http = member.anonymous.as_user("nacos", "password-of-ann")
+    assert http.call("POST", USERS + "/login", username="nacos", password=ADMIN_PASSWORD)[0] == 403
+    member.http = http
+    assert http.json("GET", CONFIGS, show="all", **ORDERS.key)["md5"] == md5("by hand")
+    publish(member, ORDERS, "ours again")
+    assert history(member, ORDERS) == [("U", "by hand"), ("U", "ours"), ("I", "ours")]
+
+
+def test_the_default_namespace_of_nacos_2_is_the_empty_tenant(database, start_members):
+    plain, stray, rival, new = Config(), Config(), Config(), Config()
+    add_row(database, "config_info", plain, "plain")
+    add_row(database, "config_info", Config(stray.data_id, tenant="public"), "stray")
+    add_row(database, "config_info", Config(rival.data_id, tenant="public"), "older", gmt_modified="2020-01-01")
+    add_row(database, "config_info", rival, "newer")
+    member = start_members(env=database.env)[0]
+    assert [read(member, config) for config in (plain, stray, rival)] == ["plain", "stray", "newer"]
+    assert f"{rival.data_id} differs between the tenants" in member.log
+
+    for config in (plain, rival, new):
+        publish(member, Config(config.data_id, tenant="public"), "edited")
+    assert rows_of(database, plain) == rows_of(database, new) == {"": ("edited", False)}
+    assert rows_of(database, rival) == {"": ("edited", False), "public": ("edited", False)}
+
+
+def test_the_default_namespace_of_nacos_3_is_public_with_a_marked_twin(database, start_members):
+    upgraded, native, deleted, new = Config(), Config(), Config(), Config()
+    add_row(database, "config_info", upgraded, "original", gmt_modified="2020-01-01")
+    add_row(database, "config_info", Config(upgraded.data_id, tenant="public"), "stale copy", src_user=TWIN)
+    add_row(database, "config_info", Config(native.data_id, tenant="public"), "original")
+    add_row(database, "config_info", native, "stale copy", src_user=TWIN)
+    add_row(database, "config_info", deleted, "left behind", src_user=TWIN)
+    member = start_members(env=database.env)[0]
+    assert [read(member, config) for config in (upgraded, native, deleted)] == ["original", "original", None]
+
+    for config in (upgraded, native, deleted, new):
+        publish(member, config, "edited")
+        assert rows_of(database, config) == {"public": ("edited", False), "": ("edited", True)}
+    member.http.ok("DELETE", CONFIGS, **native.key)
+    assert rows_of(database, native) == {}
+    assert database.sql("SELECT tenant_id, COUNT(*) FROM his_config_info GROUP BY 1") == [("public", 5)]
+
+
+def test_emoji_in_three_byte_columns_is_refused_and_damages_nothing(database, start_members):
+    member = start_members(env=database.env)[0]
+    publish(member, ORDERS, "kept")
+    for path, parameters in (
+        (CONFIGS, ORDERS.key | {"content": "before 🚀 after"}),
+        (CONFIGS, ORDERS.key | {"content": "plain", "desc": "🚀"}),
+        (CONFIGS, ORDERS.key | {"content": "plain", "config_tags": "🚀"}),
+        (CONFIGS, ORDERS.key | {"content": "🚀", "tag": "blue"}),
+        (NAMESPACES, {"customNamespaceId": "dev", "namespaceName": "🚀"}),
+        (USERS, {"username": "🚀", "password": "a-password"}),
+    ):
+        status, text = member.http.call("POST", path, **parameters)
+        assert status == 400 and "utf8mb4" in text, (parameters, text)
+    assert (
+        database.sql("SELECT content FROM config_info UNION ALL SELECT content FROM his_config_info") == [("kept",)] * 2
+    )
+    assert (read(member, ORDERS), history(member, ORDERS)) == ("kept", [("I", "kept")])
+
+    for table in ("config_info", "his_config_info"):
+        database.sql(f"ALTER TABLE {table} CONVERT TO CHARACTER SET utf8mb4 COLLATE utf8mb4_bin")
+    publish(member, ORDERS, "before 🚀 after")
+    assert database.sql("SELECT content FROM config_info") == [("before 🚀 after",)]
+
+
+def test_an_unknown_schema_is_refused_by_naming_each_difference(database, start_members):
+    database.sql("ALTER TABLE roles ADD note TEXT")
+    differences = {
+        "ALTER TABLE config_info DROP c_desc": "the column config_info.c_desc is missing",
+        "ALTER TABLE his_config_info MODIFY content LONGBLOB": "his_config_info.content is longblob, not text",
+        "ALTER TABLE users ADD region INT NOT NULL": "users.region is unknown and has no default",
+        "ALTER TABLE permissions ENGINE = MyISAM": "the table permissions does not use InnoDB",
+        "DROP TABLE tenant_info": "the table tenant_info is missing",
+        "DROP TABLE config_info_gray": "neither config_info_gray nor",
+    }
+    for statement in differences:
+        database.sql(statement)
+    before = database.definitions()
+    done = run_program("knacos-registry", *start_members(start=False)[0].flags, env=database.env)
+    line = done.stderr.splitlines()[-1]
+    assert done.returncode == 1 and [named for named in differences.values() if named not in line] == []
+    assert "note" not in line and database.definitions() == before

@@ -1,0 +1,1 @@
+knacos_test(store_mysql knacos_store_mysql)
