@@ -94,7 +94,9 @@ Json BuildServiceAccount(const Cluster& cluster) {
 Json BuildMemberRole(const Cluster& cluster) {
   Json role = NewChild(cluster, kRoles, {cluster.key.ns, AccountName(cluster)});
   role["rules"] = PodReaderRules();
-  role["rules"].push_back(Rule("knacos.io", "nacosrecords", {"get", "list", "watch", "create", "update", "delete"}));
+  if (!cluster.mysql()) {
+    role["rules"].push_back(Rule("knacos.io", "nacosrecords", {"get", "list", "watch", "create", "update", "delete"}));
+  }
   role["rules"].push_back(Rule("knacos.io", "nacosclusters", {"get", "list", "watch"}, cluster.key.name));
   return role;
 }

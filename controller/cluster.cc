@@ -32,10 +32,13 @@ std::vector<SecretRef> ReadSecretRefs(const Json& spec, const std::string& clust
                      .generated = supplied.empty(),
                      .field = fmt::format("spec.{}.{}", section, field)};
   };
+  const SecretRef store = TextField(spec, {"storage", "type"}) == "mysql"
+                              ? ref(SecretUse::kMysql, "mysql", "storage", "urlSecret")
+                              : ref(SecretUse::kStoreKey, "store-key", "storage", "keySecret");
   std::vector<SecretRef> secrets = {ref(SecretUse::kAdmin, "admin", "auth", "adminSecret"),
                                     ref(SecretUse::kClient, "client", "auth", "clientSecret"),
                                     ref(SecretUse::kTokenKey, "token-key", "auth", "tokenKeySecret"),
-                                    ref(SecretUse::kStoreKey, "store-key", "storage", "keySecret"),
+                                    store,
                                     {.use = SecretUse::kPeerTls, .name = cluster + "-peer-tls", .generated = true}};
   if (SecretRef tls = ref(SecretUse::kClientTls, "tls", "tls", "secret"); !tls.generated) secrets.push_back(tls);
   return secrets;
@@ -100,8 +103,13 @@ Status Validate(const Cluster& cluster) {
   if (cluster.replicas < 0 || cluster.replicas > kMaxReplicas) {
     return Status::Invalid(fmt::format("spec.replicas is {}. Set it to 0 to {}.", cluster.replicas, kMaxReplicas));
   }
-  if (const std::string& type = TextField(cluster.spec(), {"storage", "type"}); !type.empty() && type != "kubernetes") {
-    return Status::Invalid(fmt::format("spec.storage.type is {}. This operator supports only kubernetes.", type));
+  const std::string& store = TextField(cluster.spec(), {"storage", "type"});
+  if (!store.empty() && store != "kubernetes" && !cluster.mysql()) {
+    return Status::Invalid(fmt::format("spec.storage.type is {}. This operator supports kubernetes and mysql.", store));
+  }
+  if (cluster.mysql() && cluster.secret(SecretUse::kMysql).generated) {
+    return Status::Invalid(
+        "spec.storage.type is mysql. Name a Secret with the database's `url` in spec.storage.urlSecret.");
   }
   if (cluster.node_port != 0 && (cluster.service_type == "ClusterIP" || cluster.node_port > kMaxPort - kGrpcOffset)) {
     return Status::Invalid(

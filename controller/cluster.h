@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -11,7 +12,7 @@
 
 namespace knacos::controller {
 
-enum class SecretUse : uint8_t { kAdmin, kClient, kTokenKey, kStoreKey, kPeerTls, kClientTls };
+enum class SecretUse : uint8_t { kAdmin, kClient, kTokenKey, kStoreKey, kMysql, kPeerTls, kClientTls };
 
 struct SecretRef {
   SecretUse use{};
@@ -41,7 +42,7 @@ struct Cluster {
   bool paused = false;
   bool delete_data = false;
   bool auth_enabled = true;
-  std::vector<SecretRef> secrets;  // Indexed by SecretUse; the last is there only with client TLS.
+  std::vector<SecretRef> secrets;  // At most one for each use.
   std::string service_type;
   int node_port = 0;  // 0: none was asked for.
   std::map<std::string, std::string> settings;
@@ -53,8 +54,12 @@ struct Cluster {
 
   const Json& spec() const { return Field(*object, {"spec"}); }
   const Json& status() const { return Field(*object, {"status"}); }
-  const SecretRef& secret(SecretUse use) const { return secrets.at(static_cast<size_t>(use)); }
-  bool client_tls() const { return secrets.size() > static_cast<size_t>(SecretUse::kClientTls); }
+  bool uses(SecretUse use) const { return std::ranges::count(secrets, use, &SecretRef::use) > 0; }
+  const SecretRef& secret(SecretUse use) const {
+    return *std::ranges::find(secrets, use, &SecretRef::use);
+  }  // If used.
+  bool client_tls() const { return uses(SecretUse::kClientTls); }
+  bool mysql() const { return uses(SecretUse::kMysql); }
 };
 
 // `default_image` is used unless the spec names an image or the status says which default the cluster began with.

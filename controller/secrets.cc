@@ -53,6 +53,9 @@ Status CheckSecret(SecretUse use, const SecretData& data) {
     return require(Trim(ValueOf(data, "key")).size() >= kShortestKey,
                    fmt::format("needs a `key` of at least {} characters", kShortestKey));
   }
+  if (use == SecretUse::kMysql) {
+    return require(!Trim(ValueOf(data, "url")).empty(), "needs a `url` such as mysql://user:password@host:3306/nacos");
+  }
   if (use == SecretUse::kPeerTls) return require(IsUsable(PeerTlsIn(data)), "needs a CA and a certificate from it");
   if (use == SecretUse::kClientTls) {
     return require(IsUsable(PairIn(data, "tls.crt", "tls.key")),

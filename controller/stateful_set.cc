@@ -45,14 +45,18 @@ Json Environment(const Cluster& cluster) {
   add("KNACOS_CLUSTER")["value"] = cluster.key.name;
   add("KNACOS_POD_NAME")["valueFrom"]["fieldRef"] = {{"apiVersion", "v1"}, {"fieldPath", "metadata.name"}};
   add("KNACOS_POD_NAMESPACE")["value"] = cluster.key.ns;
-  add("KNACOS_STORE")["value"] = "kubernetes";
+  add("KNACOS_STORE")["value"] = cluster.mysql() ? "mysql" : "kubernetes";
   add("KNACOS_AUTH")["value"] = cluster.auth_enabled ? "on" : "admin";
   add("KNACOS_CLIENT_USERNAME")["valueFrom"]["secretKeyRef"] = {
       {"name", cluster.secret(SecretUse::kClient).name}, {"key", "username"}, {"optional", true}};
   add_path("KNACOS_ADMIN_PASSWORD_FILE", "admin-password");
   add_path("KNACOS_CLIENT_PASSWORD_FILE", "client-password");
   add_path("KNACOS_TOKEN_KEY_FILE", "token-key");
-  add_path("KNACOS_STORE_KEY_FILE", "store-key");
+  if (cluster.mysql()) {
+    add_path("KNACOS_MYSQL_URL_FILE", "mysql/url");
+  } else {
+    add_path("KNACOS_STORE_KEY_FILE", "store-key");
+  }
   add_path("KNACOS_PEER_TLS_DIR", "peer-tls");
   if (cluster.client_tls()) add_path("KNACOS_TLS_DIR", "tls");
   for (const Json& variable : Field(cluster.spec(), {"env"})) env.push_back(variable);
@@ -70,7 +74,13 @@ Json SecretsVolume(const Cluster& cluster) {
   mount(SecretUse::kAdmin, {{"password", "admin-password"}});
   mount(SecretUse::kClient, {{"password", "client-password"}});
   mount(SecretUse::kTokenKey, {{"key", "token-key"}});
-  mount(SecretUse::kStoreKey, {{"key", "store-key"}});
+  if (cluster.mysql()) {
+    mount(SecretUse::kMysql, {{"url", "mysql/url"}});
+    mount(SecretUse::kMysql, {{"ca.crt", "mysql/ca.crt"}});
+    sources.back()["secret"]["optional"] = true;
+  } else {
+    mount(SecretUse::kStoreKey, {{"key", "store-key"}});
+  }
   mount(SecretUse::kPeerTls,
         {{"ca.crt", "peer-tls/ca.crt"}, {"tls.crt", "peer-tls/tls.crt"}, {"tls.key", "peer-tls/tls.key"}});
   if (cluster.client_tls()) mount(SecretUse::kClientTls, {{"tls.crt", "tls/tls.crt"}, {"tls.key", "tls/tls.key"}});

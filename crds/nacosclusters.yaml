@@ -237,18 +237,32 @@ spec:
                   description: Where configs, persistent instances, namespaces and users are kept.
                   type: object
                   default: {}
+                  x-kubernetes-validations:
+                    - rule: has(self.urlSecret) == (self.type == 'mysql')
+                      message: the type mysql needs urlSecret, and no other type takes it
+                    - rule: self.type == oldSelf.type
+                      message: the type cannot change, so restore a backup into a new NacosCluster
                   properties:
                     type:
                       description: >-
-                        The store. `kubernetes` keeps sealed NacosRecords in this namespace and needs no volume.
+                        The store, which cannot be changed later. `kubernetes` keeps sealed NacosRecords in this
+                        namespace and needs no volume. `mysql` uses an empty database of yours, or a Nacos's in place,
+                        and no `deletionPolicy` deletes its data.
                       type: string
-                      enum: [kubernetes]
+                      enum: [kubernetes, mysql]
                       default: kubernetes
+                    urlSecret:
+                      description: >-
+                        For `mysql`, a Secret of yours whose `url` is `mysql://user:password@host:port/database`. Its
+                        `ca.crt`, if it has one, is there for the URL's `sslCa=/etc/knacos/mysql/ca.crt`.
+                      type: string
+                      minLength: 1
+                      maxLength: 253
                     keySecret:
                       description: >-
-                        A Secret of yours whose `key` seals the records: 32 or more characters, or several keys, one a
-                        line, of which the first seals and all open. Without it, the operator generates
-                        `NAME-store-key`.
+                        For `kubernetes`, a Secret of yours whose `key` seals the records: 32 or more characters, or
+                        several keys, one a line, of which the first seals and all open. Without it, the operator
+                        generates `NAME-store-key`.
                       type: string
                       minLength: 1
                       maxLength: 253

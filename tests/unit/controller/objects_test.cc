@@ -49,6 +49,7 @@ TEST(ClusterTest, ValidationNamesTheField) {
   for (const auto& [spec, field] :
        std::map<std::string, std::string>{{R"({"replicas": 32})", "spec.replicas"},
                                           {R"({"storage": {"type": "tape"}})", "spec.storage.type"},
+                                          {R"({"storage": {"type": "mysql"}})", "spec.storage.urlSecret"},
                                           {R"({"service": {"nodePort": 30000}})", "spec.service.nodePort"},
                                           {R"({"settings": {"auth": "off"}})", "spec.settings has auth"},
                                           {R"({"settings": {"--threads": 2}})", "without its dashes"},
@@ -74,6 +75,20 @@ TEST(PodTemplateTest, ChangesOnlyWithWhatMembersRunOn) {
         R"({"auth": {"adminSecret": "x"}})", R"({"storage": {"keySecret": "x"}})"}) {
     EXPECT_NE(TemplateHash(BuildPodTemplate(Demo(spec), "account")), plain) << spec;
   }
+}
+
+TEST(PodTemplateTest, MysqlTakesThePlaceOfTheRecordsAndTheirKey) {
+  const Cluster cluster = Demo(R"({"storage": {"type": "mysql", "urlSecret": "database"}, "tls": {"secret": "x"}})");
+  EXPECT_TRUE(Validate(cluster).ok());
+  EXPECT_EQ(cluster.secret(SecretUse::kClientTls).name, "x");
+  EXPECT_THAT(BuildPodTemplate(cluster, "account").dump(),
+              AllOf(HasSubstr(R"({"name":"KNACOS_STORE","value":"mysql"})"),
+                    HasSubstr(R"({"name":"KNACOS_MYSQL_URL_FILE","value":"/etc/knacos/mysql/url"})"),
+                    HasSubstr(R"({"items":[{"key":"url","path":"mysql/url"}],"name":"database"})"),
+                    Not(HasSubstr("store-key"))));
+  EXPECT_THAT(BuildMemberRole(cluster).dump(), Not(HasSubstr("nacosrecords")));
+  EXPECT_THAT(BuildMemberRole(Demo()).dump(), HasSubstr("nacosrecords"));
+  EXPECT_THAT(CheckSecret(SecretUse::kMysql, {{"URL", "mysql://a@b/c"}}).message(), HasSubstr("`url`"));
 }
 
 TEST(PodTemplateTest, SettingsStayTextAndTheCaKeyStaysOut) {
