@@ -240,10 +240,8 @@ spec:
                   type: object
                   default: {}
                   x-kubernetes-validations:
-                    - rule: has(self.urlSecret) == (self.type == 'mysql')
+                    - rule: has(self.urlSecret) == (has(self.type) && self.type == 'mysql')
                       message: the type mysql needs urlSecret, and no other type takes it
-                    - rule: self.type == oldSelf.type
-                      message: the type cannot change, so restore a backup into a new NacosCluster
                   properties:
                     type:
                       description: >-
@@ -253,6 +251,9 @@ spec:
                       type: string
                       enum: [kubernetes, mysql]
                       default: kubernetes
+                      x-kubernetes-validations:
+                        - rule: self == oldSelf
+                          message: the type cannot change, so restore a backup into a new NacosCluster
                     urlSecret:
                       description: >-
                         For `mysql`, a Secret of yours whose `url` is `mysql://user:password@host:port/database`. Its
