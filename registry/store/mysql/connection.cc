@@ -13,7 +13,10 @@
 namespace knacos::store::mysql {
 namespace {
 
-constexpr unsigned kImpossibleConversion = 3988;  // MySQL 8's own number.
+// Errors that MySQL has and MariaDB's headers do not.
+constexpr unsigned kCannotConvertString = 3854;
+constexpr unsigned kImpossibleConversion = 3988;
+
 constexpr size_t kPacketOverhead = 16;
 
 // Every session uses utf8mb4 and backslash escapes, in which no other byte can end or extend a literal.
@@ -138,6 +141,7 @@ Status Connection::LastFailure() {
     case ER_TRUNCATED_WRONG_VALUE_FOR_FIELD:
     case ER_INVALID_CHARACTER_STRING:
     case ER_CANT_AGGREGATE_2COLLATIONS:
+    case kCannotConvertString:
     case kImpossibleConversion:
       return Status::Invalid(fmt::format(
           "the database's character set cannot hold this text, as 3-byte utf8 cannot hold emoji. Nothing was changed. "
