@@ -1,2 +1,2 @@
 pkg_check_modules(mariadb REQUIRED IMPORTED_TARGET libmariadb)
-knacos_library(probes PUBLIC knacos_naming PRIVATE knacos_http_client PkgConfig::mariadb absl::cleanup)
+knacos_library(probes PUBLIC knacos_naming PRIVATE PkgConfig::mariadb absl::cleanup)

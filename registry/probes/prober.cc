@@ -4,16 +4,20 @@
 #include <absl/strings/ascii.h>
 #include <arpa/inet.h>
 #include <errmsg.h>
+#include <fmt/core.h>
 #include <mysql.h>
 #include <netdb.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <map>
+#include <memory>
 
-#include "common/http_client/transport.h"
 #include "common/log.h"
 #include "common/text.h"
 
@@ -26,14 +30,48 @@ using Outcome = Probe::Outcome;
 
 constexpr unsigned kPatienceSeconds = 1;
 
-Outcome CheckTcp(const addrinfo& target) {
+// `converse` is given the connected socket.
+template <typename Converse>
+Outcome OverTcp(const addrinfo& target, Converse converse) {
   const int socket_fd = socket(target.ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
   if (socket_fd < 0) return Outcome::kDoubtful;
   const absl::Cleanup closer = [socket_fd] { close(socket_fd); };
   const timeval patience{.tv_sec = kPatienceSeconds};
   setsockopt(socket_fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);  // Linux applies it to connect() too.
-  if (connect(socket_fd, target.ai_addr, target.ai_addrlen) == 0) return Outcome::kPassed;
+  if (connect(socket_fd, target.ai_addr, target.ai_addrlen) == 0) return converse(socket_fd);
   return errno == ECONNREFUSED ? Outcome::kFailed : Outcome::kDoubtful;
+}
+
+// What comes before the target hangs up or its time is over, up to a few kB. Reading a short answer to its end spares
+// the target a reset.
+std::string ReadAnswer(int socket_fd) {
+  constexpr size_t kKeptAnswerBytes = size_t{16} << 10;
+  const MonoTime deadline = std::chrono::steady_clock::now() + std::chrono::seconds(kPatienceSeconds);
+  std::string answer(kKeptAnswerBytes, '\0');
+  size_t size = 0;
+  while (size < answer.size()) {
+    const int64_t millis_left = ToMillis(deadline - std::chrono::steady_clock::now());
+    pollfd readable{.fd = socket_fd, .events = POLLIN};
+    if (millis_left <= 0 || poll(&readable, 1, static_cast<int>(millis_left)) != 1) break;
+    const ssize_t count = recv(socket_fd, answer.data() + size, answer.size() - size, 0);
+    if (count <= 0) break;
+    size += count;
+  }
+  answer.resize(size);
+  return answer;
+}
+
+// Not through the HTTP client, which would hold however many headers the target chose to send.
+Outcome CheckHttp(const Probe& probe, const addrinfo& target) {
+  const std::optional<std::string> request = HttpCheckRequest(probe);
+  if (!request) return Outcome::kDoubtful;
+  return OverTcp(target, [&](int socket_fd) {
+    if (send(socket_fd, request->data(), request->size(), MSG_NOSIGNAL) != std::ssize(*request))
+      return Outcome::kDoubtful;
+    const std::optional<int> status = HttpCheckStatus(ReadAnswer(socket_fd));
+    if (status == probe.checker.expected_status) return Outcome::kPassed;
+    return !status || status == 503 || status == 302 ? Outcome::kDoubtful : Outcome::kFailed;
+  });
 }
 
 Outcome CheckMysql(const Probe& probe, const std::string& ip) {
@@ -76,10 +114,36 @@ bool IsLinkLocal(const std::string& ip) {
          (IN6_IS_ADDR_V4MAPPED(&address) && address.s6_addr[12] == 169 && address.s6_addr[13] == 254);
 }
 
-Prober::Prober(bool allow_link_local)
-    : allow_link_local_(allow_link_local), http_(*http_client::NewTransport({.keep_alive = false})) {}
+std::optional<std::string> HttpCheckRequest(const Probe& probe) {
+  const HealthChecker& checker = probe.checker;
+  const auto has_control = [](std::string_view text) { return std::ranges::any_of(text, absl::ascii_iscntrl); };
+  if (has_control(checker.path) || checker.path.find(' ') != std::string::npos) return std::nullopt;
+  std::map<std::string, std::string> headers = {{"host", JoinHostPort(probe.host, probe.port)}};
+  for (const std::string_view header : Split(checker.headers, '|')) {
+    const size_t colon = header.find(':');
+    if (colon == std::string_view::npos) continue;
+    headers[absl::AsciiStrToLower(std::string(Trim(header.substr(0, colon))))] = Trim(header.substr(colon + 1));
+  }
+  headers["connection"] = "close";
+  std::string request = fmt::format("GET {}{} HTTP/1.1\r\n", checker.path.starts_with('/') ? "" : "/", checker.path);
+  for (const auto& [name, value] : headers) {
+    if (has_control(name) || has_control(value)) return std::nullopt;
+    request += fmt::format("{}: {}\r\n", name, value);
+  }
+  return request + "\r\n";
+}
 
-Prober::~Prober() = default;
+std::optional<int> HttpCheckStatus(std::string_view answer) {
+  constexpr size_t kStatusAt = std::string_view("HTTP/1.1 ").size();
+  while (answer.starts_with("HTTP/1.") && answer.size() >= kStatusAt + 3) {
+    const std::optional<int> status = ParseNumber<int>(answer.substr(kStatusAt, 3));
+    if (!status || *status >= 200) return status;
+    const size_t blank_line = answer.find("\r\n\r\n");
+    if (blank_line == std::string_view::npos) break;
+    answer.remove_prefix(blank_line + 4);
+  }
+  return std::nullopt;
+}
 
 Outcome Prober::Run(const Probe& probe) const {
   // The name is looked up once, so the address that is judged is the one that is used.
@@ -99,29 +163,12 @@ Outcome Prober::Run(const Probe& probe) const {
   }
   switch (probe.checker.type) {
     case HealthChecker::Type::kHttp:
-      return CheckHttp(probe, ip);
+      return CheckHttp(probe, *target);
     case HealthChecker::Type::kMysql:
       return CheckMysql(probe, ip);
     default:
-      return CheckTcp(*target);
+      return OverTcp(*target, [](int /*socket_fd*/) { return Outcome::kPassed; });
   }
-}
-
-Outcome Prober::CheckHttp(const Probe& probe, const std::string& ip) const {
-  const HealthChecker& checker = probe.checker;
-  http_client::Request request{.origin = "http://" + JoinHostPort(ip, probe.port),
-                               .target = checker.path.starts_with('/') ? checker.path : "/" + checker.path,
-                               .headers = {{"host", JoinHostPort(probe.host, probe.port)}},
-                               .timeout = std::chrono::seconds(kPatienceSeconds)};
-  for (const std::string_view header : Split(checker.headers, '|')) {
-    const size_t colon = header.find(':');
-    if (colon == std::string_view::npos) continue;
-    request.headers[absl::AsciiStrToLower(std::string(Trim(header.substr(0, colon))))] = Trim(header.substr(colon + 1));
-  }
-  const Result<http_client::Response> response = http_->Fetch(std::move(request));
-  if (!response.ok()) return Outcome::kDoubtful;
-  if (response->status == checker.expected_status) return Outcome::kPassed;
-  return response->status == 503 || response->status == 302 ? Outcome::kDoubtful : Outcome::kFailed;
 }
 
 }  // namespace knacos::probes
