@@ -7,7 +7,8 @@
 namespace knacos::directory {
 namespace {
 
-using Millis = std::chrono::milliseconds;
+// Within bounds, so that no sum of times can overflow.
+Duration Millis(int64_t count) { return std::chrono::milliseconds(std::clamp<int64_t>(count, 0, ToMillis(24h * 365))); }
 
 bool Parse(std::string_view bytes, google::protobuf::MessageLite& out) {
   return out.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));

@@ -19,6 +19,7 @@ namespace {
 using nlohmann::json;
 
 constexpr int kBackupFormat = 1;
+constexpr int kBackupDepth = 16;
 constexpr int kRestoreAttempts = 10;
 
 struct SavedRecord {
@@ -107,7 +108,9 @@ class BackupParser {
 
  private:
   Status Add(std::string_view text) {
-    json line = json::parse(text, nullptr, /*allow_exceptions=*/begun_);
+    // No record nests deeper, and taking the checksum recurses. Dropping what does makes the checksum fail.
+    const auto is_shallow = [](int depth, json::parse_event_t, const json&) { return depth <= kBackupDepth; };
+    json line = json::parse(text, is_shallow, /*allow_exceptions=*/begun_);
     if (!std::exchange(begun_, true)) return CheckHeader(line);
     if (ended_) return Status::Invalid("there is more after the backup's last line");
     if (line.contains("records")) {
