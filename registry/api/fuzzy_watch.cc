@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <set>
 
+#include "common/input_limits.h"
 #include "common/json_text.h"
 #include "common/text.h"
 
 namespace knacos::api {
 namespace {
 
-constexpr size_t kMaxPatterns = 20;
 constexpr size_t kMaxPatternSize = 1024;
 constexpr size_t kSyncBatchSize = 20;
 constexpr int kTooManyPatterns = 50310;
@@ -90,8 +90,9 @@ Result<RpcReply> FuzzyWatches::Serve(const RpcCall& call) {
 Status FuzzyWatches::Keep(const WatchPtr& watch) {
   const std::lock_guard lock(mutex_);
   auto& watches = by_session_and_pattern_[watch->session->info().number];
-  if (watches.size() >= kMaxPatterns && !watches.contains(watch->pattern)) {
-    return Status::TooLarge(fmt::format("a connection may watch at most {} patterns", kMaxPatterns))
+  if (std::ssize(watches) >= input_limits.fuzzy_watches && !watches.contains(watch->pattern)) {
+    return Status::TooLarge(fmt::format("a connection may watch at most {} patterns (--max-fuzzy-watches)",
+                                        input_limits.fuzzy_watches))
         .WithNacosCode(kTooManyPatterns);
   }
   watches[watch->pattern] = watch;

@@ -9,6 +9,7 @@
 #include "common/log.h"
 #include "common/text.h"
 #include "common/worker_pool.h"
+#include "registry/api/failure_codes.h"
 #include "registry/api/operation_meter.h"
 
 namespace knacos::api {
@@ -131,7 +132,7 @@ void HttpRouter::Serve(std::shared_ptr<HttpExchange> exchange) const {
   const bool queued = context_.password_workers.TryPost([this, call, &entry, credentials] {
     call->loop().Post([this, call, &entry, caller = context_.gate.Verify(credentials)] { Admit(call, entry, caller); });
   });
-  if (!queued) call->Answer(Status::Throttled("Too many passwords are waiting to be checked. Try again shortly."));
+  if (!queued) call->Answer(PasswordWorkersBusy());
 }
 
 Result<const HttpRouter::Entry*> HttpRouter::Prepare(HttpCall& call) const {
@@ -198,7 +199,7 @@ void HttpRouter::Run(const HttpCallPtr& call, const Entry& entry) const {
   };
   if (entry.route.run_on == RunOn::kLoop) return kInvoke(call, entry);
   if (!context_.workers.TryPost([call, &entry] { kInvoke(call, entry); })) {
-    call->Answer(Status::Unavailable("Too many requests are waiting for the store. Try again shortly."));
+    call->Answer(WorkersBusy());
   }
 }
 

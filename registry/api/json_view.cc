@@ -5,6 +5,7 @@
 
 #include <bit>
 
+#include "common/input_limits.h"
 #include "common/text.h"
 
 namespace knacos::api {
@@ -29,7 +30,6 @@ struct JsonViewAccess {
 
 namespace {
 
-constexpr size_t kMaxJsonDepth = 64;
 constexpr size_t kUsualJsonBytes = size_t{32} * 1024;
 
 struct ThreadParser {
@@ -46,7 +46,8 @@ Result<JsonView> JsonView::Parse(std::string_view text) {
   if (state.parser.capacity() != capacity) {
     state.parser = simdjson::dom::parser();
     state.padded = std::string(capacity + simdjson::SIMDJSON_PADDING, '\0');
-    if (state.parser.allocate(capacity, kMaxJsonDepth) != simdjson::SUCCESS) {
+    // simdjson counts the document itself as a level.
+    if (state.parser.allocate(capacity, input_limits.json_depth + 1) != simdjson::SUCCESS) {
       return Status::Unavailable("there is no memory to parse the JSON");
     }
   }
@@ -54,7 +55,8 @@ Result<JsonView> JsonView::Parse(std::string_view text) {
   simdjson::dom::element root;
   const auto error = state.parser.parse(state.padded.data(), text.size(), /*realloc_if_needed=*/false).get(root);
   if (error == simdjson::DEPTH_ERROR) {
-    return Status::Invalid(fmt::format("the JSON is nested deeper than the limit of {}", kMaxJsonDepth));
+    return Status::Invalid(
+        fmt::format("the JSON is nested deeper than the limit of {} (--max-json-depth)", input_limits.json_depth));
   }
   if (error != simdjson::SUCCESS) return Status::Invalid(fmt::format("bad JSON: {}", simdjson::error_message(error)));
   return JsonViewAccess::View(root);

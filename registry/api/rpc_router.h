@@ -68,6 +68,10 @@ class RpcRouter {
   std::vector<SessionPtr> Sessions() const;
   size_t session_count() const;
 
+  // Closes the connections that have made a request as `user`, and with them their registrations, subscriptions,
+  // listens and watches. Thread-safe.
+  void Disconnect(const std::string& user, Session::Ending ending) const;
+
   // An RpcAcceptor.
   std::shared_ptr<RpcListener> Accept(std::shared_ptr<RpcConnection> connection);
 

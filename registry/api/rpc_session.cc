@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "common/json_text.h"
@@ -158,6 +159,13 @@ class RpcSession final : public Session, public RpcListener, public std::enable_
     for (const auto& observer : router_.end_observers) observer(self, ending);
   }
 
+  void CloseIfUsedBy(const std::string& user, Ending ending) {
+    if (closed_ || std::ranges::count(users_, user) == 0) return;
+    if (ending == Ending::kMovedAway) moved_ = true;
+    log::Debug("closing connection {}, whose user has lost rights", info_.id);
+    CloseNow();
+  }
+
   void WatchSilence() {
     if (closed_) return;
     const Duration silence = clock_.Now() - heard_at_;
@@ -239,19 +247,24 @@ class RpcSession final : public Session, public RpcListener, public std::enable_
       const auto reread = [self, kept] {
         return RpcCall{self, kept->message(), *JsonView::Parse(kept->message().body)};
       };
-      loop().Post([this, call, reread, caller = gate.Verify(CredentialsOf(reread()))] {
+      loop().Post([this, call, reread, &gate, caller = gate.Verify(CredentialsOf(reread()))] {
         if (closed_) return;
         RpcCall verified = reread();
-        Admit(call, verified, caller);
+        if (!caller.ok()) return Finish(call, caller.status());
+        // Asked again, since a user who lost rights during the hashing was not yet known to be using this connection.
+        Admit(call, verified,
+              gate.Recognise(CredentialsOf(verified)).value_or(Status::Denied("The password has changed.")));
       });
     });
-    if (!queued) Finish(call, Status::Throttled("Too many passwords are waiting to be checked. Try again shortly."));
+    if (!queued) Finish(call, PasswordWorkersBusy());
   }
 
   void Admit(const Pending& call, RpcCall& request, Result<auth::CallerPtr> caller) {
     Result<Principal> principal = Principal::Admit(std::move(caller), call.entry->method.access);
     if (!principal.ok()) return Finish(call, principal.status());
     request.principal = *std::move(principal);
+    if (const std::string_view user = request.principal.name(); std::ranges::count(users_, user) == 0)
+      users_.emplace_back(user);
     Run(call, request);
   }
 
@@ -262,7 +275,7 @@ class RpcSession final : public Session, public RpcListener, public std::enable_
           const RpcCall reread{self, kept->message(), *JsonView::Parse(kept->message().body), who};
           loop().Post([this, self, call, reply = Invoke(call, reread)] { Finish(call, reply); });
         });
-    if (!queued) Finish(call, Status::Unavailable("Too many requests are waiting for the store. Try again shortly."));
+    if (!queued) Finish(call, WorkersBusy());
   }
 
   static Result<RpcReply> Invoke(const Pending& call, const RpcCall& request) {
@@ -355,7 +368,8 @@ class RpcSession final : public Session, public RpcListener, public std::enable_
   std::atomic<bool> moved_ = false;
 
   // Used on the loop only.
-  SessionPtr self_;  // Set from setup until the connection closes.
+  SessionPtr self_;                 // Set from setup until the connection closes.
+  std::vector<std::string> users_;  // Who has made requests here: nearly always one.
   MonoTime heard_at_;
   bool probed_ = false;
   bool retry_armed_ = false;
@@ -366,6 +380,12 @@ class RpcSession final : public Session, public RpcListener, public std::enable_
   bool flush_posted_ = false;
   bool closed_ = false;
 };
+
+void RpcRouter::Disconnect(const std::string& user, Session::Ending ending) const {
+  for (const SessionPtr& session : Sessions()) {
+    session->loop().Post([=] { static_cast<RpcSession&>(*session).CloseIfUsedBy(user, ending); });
+  }
+}
 
 std::shared_ptr<RpcListener> RpcRouter::Accept(std::shared_ptr<RpcConnection> connection) {
   auto session = std::make_shared<RpcSession>(*state_, std::move(connection));

@@ -241,26 +241,40 @@ Status Directory::EditRole(std::string_view role, const RoleEdit& edit) {
 }
 
 void Directory::UserChanged(std::string_view user, const Records::Value& value) {
-  const std::unique_lock lock(mutex_);
-  accounts_.erase(std::string(user));
-  if (!value) return;
-  Result<UserRecord> record = DecodeUser(user, *value);
-  if (record.ok()) {
-    accounts_.emplace(user, Assemble(user, *std::move(record)));
-  } else {
-    log::Error("{}; that user cannot log in on this member", record.status().message());
+  std::unique_lock lock(mutex_);
+  const auto former = accounts_.extract(std::string(user));
+  AccountPtr account;
+  if (value) {
+    if (Result<UserRecord> record = DecodeUser(user, *value); record.ok()) {
+      account = accounts_.emplace(user, Assemble(user, *std::move(record))).first->second;
+    } else {
+      log::Error("{}; that user cannot log in on this member", record.status().message());
+    }
+  }
+  lock.unlock();
+  if (!former) return;
+  if (!account || account->stamp() != former.mapped()->stamp()) {
+    on_loss_(former.key(), Loss::kLogin);
+  } else if (!std::ranges::includes(account->record().roles, former.mapped()->record().roles)) {
+    on_loss_(former.key(), Loss::kGrants);
   }
 }
 
 void Directory::RoleChanged(std::string_view role, const Records::Value& value) {
   Result<std::set<Grant>> grants = DecodeRole(role, value);
   if (!grants.ok()) log::Error("{}; that role grants nothing on this member", grants.status().message());
-  const std::unique_lock lock(mutex_);
-  grants_.erase(std::string(role));
+  std::unique_lock lock(mutex_);
+  const auto former = grants_.extract(std::string(role));
+  const bool narrowed = former && (!grants.ok() || !std::ranges::includes(*grants, former.mapped()));
+  std::vector<std::string> losers;
   if (grants.ok() && !grants->empty()) grants_.emplace(role, *std::move(grants));
   for (auto& [user, account] : accounts_) {
-    if (account->record().roles.contains(role)) account = Assemble(user, account->record());
+    if (!account->record().roles.contains(role)) continue;
+    account = Assemble(user, account->record());
+    if (narrowed) losers.push_back(user);
   }
+  lock.unlock();
+  for (const std::string& user : losers) on_loss_(user, Loss::kGrants);
 }
 
 AccountPtr Directory::Assemble(std::string_view user, UserRecord record) const {

@@ -65,6 +65,17 @@ class Directory {
   // `records` must not have loaded yet, and must stop calling its observers before this is destroyed.
   Directory(Records& records, int password_cost);
 
+  // What a user can lose.
+  enum class Loss : uint8_t {
+    kLogin,   // They were deleted, or have a new password.
+    kGrants,  // A role was taken from them, or a grant from a role of theirs.
+  };
+  using LossObserver = std::function<void(const std::string& user, Loss loss)>;
+
+  // For ending what was begun under rights that are gone. `observer` runs once Find() shows the change, whichever
+  // member made it, and must not block. Call before the records load.
+  void OnLoss(LossObserver observer) { on_loss_ = std::move(observer); }
+
   // These never block. Until Loaded() is ok they may know too little.
   Status Loaded() const { return records_.Loaded(); }
   AccountPtr Find(std::string_view user) const;
@@ -99,6 +110,7 @@ class Directory {
 
   Records& records_;
   const int password_cost_;
+  LossObserver on_loss_ = [](const std::string&, Loss) {};
   mutable std::shared_mutex mutex_;
   std::map<std::string, AccountPtr, std::less<>> accounts_;
   std::map<std::string, std::set<Grant>, std::less<>> grants_;

@@ -1,12 +1,15 @@
 #include "registry/config/archive.h"
 
 #include <fmt/format.h>
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <map>
+#include <sstream>
 #include <utility>
 
+#include "common/input_limits.h"
 #include "common/text.h"
 #include "registry/config/zip.h"
 
@@ -123,8 +126,39 @@ Status ApplyOldMetadata(std::string_view text, Archive& archive) {
   return {};
 }
 
+// Throws at the first list or map that is nested too deeply. yaml-cpp recurses, and its own limit cannot be set.
+class YamlDepthCheck final : public YAML::EventHandler {
+ public:
+  void OnSequenceStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t, YAML::EmitterStyle::value) override {
+    Descend(mark);
+  }
+  void OnMapStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t, YAML::EmitterStyle::value) override {
+    Descend(mark);
+  }
+  void OnSequenceEnd() override { --depth_; }
+  void OnMapEnd() override { --depth_; }
+
+  void OnDocumentStart(const YAML::Mark&) override {}
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnAlias(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnScalar(const YAML::Mark&, const std::string&, YAML::anchor_t, const std::string&) override {}
+
+ private:
+  void Descend(const YAML::Mark& mark) {
+    if (++depth_ <= input_limits.yaml_depth) return;
+    throw YAML::ParserException(
+        mark, fmt::format("it is nested deeper than the limit of {} (--max-yaml-depth)", input_limits.yaml_depth));
+  }
+
+  int64_t depth_ = 0;
+};
+
 // By the path of the entry that each item describes. Throws what yaml-cpp throws.
 Result<std::map<std::string, Details>> ParseNewMetadata(const std::string& text) {
+  std::istringstream stream(text);
+  YamlDepthCheck depth_check;
+  YAML::Parser(stream).HandleNextDocument(depth_check);
   const YAML::Node document = YAML::Load(text);
   if (!document.IsMap() || !document["metadata"] || !document["metadata"].IsSequence()) {
     return Status::Invalid(fmt::format("{} has no list under the key 'metadata'", kNewMetadata));

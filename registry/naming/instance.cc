@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 
+#include "common/input_limits.h"
 #include "common/text.h"
 
 namespace knacos::naming {
@@ -56,6 +57,14 @@ void Metadata::Set(std::string_view key, std::string_view value) {
   }
 }
 
+Status Metadata::Add(std::string_view key, std::string_view value) {
+  Set(key, value);
+  if (std::ssize(entries_) <= input_limits.metadata_keys) return {};
+  return Illegal("metadata",
+                 fmt::format("it has more than the limit of {} keys (--max-metadata-keys)", input_limits.metadata_keys))
+      .WithNacosCode(kBadMetadataCode);
+}
+
 void Metadata::Erase(std::string_view key) {
   std::erase_if(entries_, [key](const Entry& entry) { return entry.first == key; });
 }
@@ -101,9 +110,10 @@ Status ValidateCluster(std::string_view cluster) { return CheckWord("clusterName
 Status Validate(const Metadata& metadata) {
   size_t length = 0;
   for (const auto& [key, value] : metadata) length += Utf16Length(key) + Utf16Length(value);
-  if (length <= kMaxMetadataLength) return {};
-  return Illegal("metadata", fmt::format("its keys and values are longer than the limit of {} characters in all",
-                                         kMaxMetadataLength))
+  if (std::cmp_less_equal(length, input_limits.metadata_length)) return {};
+  return Illegal("metadata", fmt::format("its keys and values are longer than the limit of {} characters in all "
+                                         "(--max-metadata-length)",
+                                         input_limits.metadata_length))
       .WithNacosCode(kBadMetadataCode);
 }
 

@@ -15,9 +15,6 @@ inline constexpr std::string_view kDefaultNamespace = "public";
 inline constexpr std::string_view kDefaultGroup = "DEFAULT_GROUP";
 inline constexpr std::string_view kDefaultCluster = "DEFAULT";
 
-// Keys and values together. Nacos's default is 1024, which its users often have to raise.
-inline constexpr size_t kMaxMetadataLength = 16384;
-
 struct ServiceKey {
   std::string namespace_id;
   std::string group;
@@ -40,6 +37,8 @@ class Metadata {
   using Entry = std::pair<std::string, std::string>;
 
   void Set(std::string_view key, std::string_view value);
+  // Set() for a user's input. It refuses a key too many at once, since each new key may move all the others.
+  Status Add(std::string_view key, std::string_view value);
   void Erase(std::string_view key);
   std::string_view Get(std::string_view key) const;  // Empty if absent.
 

@@ -19,6 +19,9 @@ constexpr std::string_view kGrpcResourceExhausted = "8";
 constexpr std::string_view kGrpcUnimplemented = "12";
 constexpr std::string_view kGrpcInternal = "13";
 
+constexpr std::string_view kTooMuchInFlight =
+    "unfinished requests and unread answers on this connection are over the limit of twice --max-message-size";
+
 constexpr int32_t kWindowBytes = 1 << 20;
 constexpr size_t kMaxSocketBacklog = size_t{128} << 10;
 constexpr size_t kMaxUnsentPushes = size_t{32} << 10;
@@ -31,7 +34,9 @@ nghttp2_nv Field(std::string_view name, std::string_view value, bool copy_value 
           static_cast<uint8_t>(NGHTTP2_NV_FLAG_NO_COPY_NAME | (copy_value ? 0 : NGHTTP2_NV_FLAG_NO_COPY_VALUE))};
 }
 
-class GrpcConnection final : public Stream::Reader, public RpcConnection {
+class GrpcConnection final : public Stream::Reader,
+                             public RpcConnection,
+                             public std::enable_shared_from_this<GrpcConnection> {
  public:
   GrpcConnection(StreamPtr stream, const Limits& limits) : stream_(std::move(stream)), limits_(limits) {
     nghttp2_session* session = nullptr;
@@ -85,6 +90,7 @@ class GrpcConnection final : public Stream::Reader, public RpcConnection {
         nghttp2_session_mem_recv(session_.get(), reinterpret_cast<const uint8_t*>(data.data()), data.size());
     inside_nghttp2_ = false;
     if (used < 0) return Close();
+    upload_.Hold(input_bytes_, *this);
     OnDrained();
   }
 
@@ -99,7 +105,17 @@ class GrpcConnection final : public Stream::Reader, public RpcConnection {
   void OnClosed() override {
     session_.reset();
     calls_.clear();
+    upload_.Release();
     std::exchange(listener_, nullptr)->OnClosed();
+  }
+
+  void GiveUpUploads() {
+    if (input_bytes_ <= UploadBudget::kAllowance) return;
+    for (auto& [id, call] : calls_) {
+      if (!call.input.empty()) Fail(id, call, kGrpcResourceExhausted, limits_.uploads->Refusal());
+    }
+    upload_.Release();
+    Pump();
   }
 
  private:
@@ -167,7 +183,10 @@ class GrpcConnection final : public Stream::Reader, public RpcConnection {
   }
 
   void Forget(CallId id) {
-    if (const auto node = calls_.extract(id)) held_bytes_ -= node.mapped().input.size() + node.mapped().unsent();
+    if (const auto node = calls_.extract(id)) {
+      input_bytes_ -= node.mapped().input.size();
+      output_bytes_ -= node.mapped().unsent();
+    }
   }
 
   void OnPath(CallId id, std::string_view path) {
@@ -197,7 +216,7 @@ class GrpcConnection final : public Stream::Reader, public RpcConnection {
   void OnChunk(CallId id, std::string_view data) {
     Call* call = Find(id);
     if (call == nullptr || call->input_ended) return;
-    held_bytes_ -= call->input.size();
+    input_bytes_ -= call->input.size();
     std::string joined = std::exchange(call->input, {});
     if (!joined.empty()) data = joined.append(data);
     while (data.size() >= kGrpcPrefixBytes && !call->input_ended) {
@@ -213,9 +232,9 @@ class GrpcConnection final : public Stream::Reader, public RpcConnection {
       data.remove_prefix(kGrpcPrefixBytes + size);
     }
     if (call->input_ended) return;
-    if (HoldsTooMuch()) return Fail(id, *call, kGrpcResourceExhausted, "too much is in flight on this connection");
+    if (HoldsTooMuch()) return Fail(id, *call, kGrpcResourceExhausted, kTooMuchInFlight);
     call->input = data.size() == joined.size() ? std::move(joined) : std::string(data);
-    held_bytes_ += call->input.size();
+    input_bytes_ += call->input.size();
   }
 
   void Deliver(CallId id, Call& call, std::string_view bytes) {
@@ -225,18 +244,19 @@ class GrpcConnection final : public Stream::Reader, public RpcConnection {
     } else if (!message) {
       Fail(id, call, kGrpcInternal, "the message is not a Nacos Payload");
     } else if (HoldsTooMuch()) {
-      Fail(id, call, kGrpcResourceExhausted, "too many answers wait to be read on this connection");
+      Fail(id, call, kGrpcResourceExhausted, kTooMuchInFlight);
     } else {
       call.input_ended = true;
       listener_->OnCall(id, *message);
     }
   }
 
-  bool HoldsTooMuch() const { return held_bytes_ > 2 * static_cast<size_t>(limits_.message_bytes); }
+  bool HoldsTooMuch() const { return input_bytes_ + output_bytes_ > 2 * static_cast<size_t>(limits_.message_bytes); }
 
   // Ends one call and leaves the connection alone.
   void Fail(CallId id, Call& call, std::string_view grpc_status, std::string_view reason) {
     call.input_ended = call.output_ended = true;
+    input_bytes_ -= std::exchange(call.input, {}).size();
     if (call.kind == Call::Kind::kStream) {
       nghttp2_submit_rst_stream(session_.get(), NGHTTP2_FLAG_NONE, id, NGHTTP2_ENHANCE_YOUR_CALM);
       return;
@@ -250,7 +270,7 @@ class GrpcConnection final : public Stream::Reader, public RpcConnection {
     call.output.erase(0, std::exchange(call.sent, 0));
     const size_t before = call.output.size();
     AppendGrpcPayload(call.output, type, body);
-    held_bytes_ += call.output.size() - before;
+    output_bytes_ += call.output.size() - before;
   }
 
   void SubmitResponse(CallId id) {
@@ -267,7 +287,7 @@ class GrpcConnection final : public Stream::Reader, public RpcConnection {
     if (call->unsent() == 0 && !call->output_ended) return NGHTTP2_ERR_DEFERRED;
     const size_t size = call->output.copy(reinterpret_cast<char*>(buffer), room, call->sent);
     call->sent += size;
-    held_bytes_ -= size;
+    output_bytes_ -= size;
     if (call->unsent() > 0) return static_cast<ssize_t>(size);
     std::string().swap(call->output);
     call->sent = 0;
@@ -299,7 +319,9 @@ class GrpcConnection final : public Stream::Reader, public RpcConnection {
   std::shared_ptr<RpcListener> listener_;
   std::unique_ptr<nghttp2_session, decltype(&nghttp2_session_del)> session_{nullptr, nghttp2_session_del};
   absl::node_hash_map<CallId, Call> calls_;
-  size_t held_bytes_ = 0;  // Incomplete input and unsent output, over all calls.
+  size_t input_bytes_ = 0;   // Incomplete, over all calls.
+  size_t output_bytes_ = 0;  // Unsent.
+  UploadBudget::Share upload_{*limits_.uploads};
   CallId push_stream_ = 0;
   bool push_blocked_ = false;
   bool inside_nghttp2_ = false;

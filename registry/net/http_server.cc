@@ -118,6 +118,7 @@ class HttpConnection final : public Stream::Reader,
   void OnData(std::string_view data) override {
     if (!input_.empty()) data = input_.append(data);
     const size_t used = Consume(data);
+    upload_.Hold(parser_ ? request_.body.size() : 0, *this);
     if (done_) return;
     if (input_.empty()) {
       input_.assign(data.substr(used));
@@ -146,6 +147,11 @@ class HttpConnection final : public Stream::Reader,
   void OnClosed() override {
     closed_ = done_ = true;
     if (const Task task = std::exchange(on_abandoned_, nullptr)) task();
+  }
+
+  void GiveUpUploads() {
+    if (done_ || !parser_ || request_.body.size() <= UploadBudget::kAllowance) return;
+    RefuseWith({.status = 503, .body = service_.limits.uploads->Refusal()});
   }
 
  private:
@@ -192,19 +198,27 @@ class HttpConnection final : public Stream::Reader,
   }
 
   void Refuse(const BeastError& error) {
-    keep_alive_ = false;
-    request_.method = {};
     if (error == http::error::header_limit) {
-      Write({.status = 431,
-             .body = fmt::format("The request's header is over the limit of {} bytes (--max-header-size).",
-                                 service_.limits.header_bytes)});
+      RefuseWith({.status = 431,
+                  .body = fmt::format("The request's header is over the limit of {} bytes (--max-header-size).",
+                                      service_.limits.header_bytes)});
     } else if (error == http::error::body_limit) {
-      Write({.status = 413,
-             .body = fmt::format("The request's body is over the limit of {} bytes (--max-body-size).",
-                                 service_.limits.body_bytes)});
+      RefuseWith({.status = 413,
+                  .body = fmt::format("The request's body is over the limit of {} bytes (--max-body-size).",
+                                      service_.limits.body_bytes)});
     } else {
-      Write({.status = 400, .body = fmt::format("This is not valid HTTP/1.1: {}.", error.message())});
+      RefuseWith({.status = 400, .body = fmt::format("This is not valid HTTP/1.1: {}.", error.message())});
     }
+  }
+
+  // Answers a request that will not be read to its end.
+  void RefuseWith(const HttpResponse& response) {
+    keep_alive_ = false;
+    parser_.reset();
+    request_.method = {};
+    request_.Clear();
+    upload_.Release();
+    Write(response);
   }
 
   void Write(const HttpResponse& response) {
@@ -238,6 +252,7 @@ class HttpConnection final : public Stream::Reader,
   std::string input_;  // What has come and is not parsed yet.
   RequestText request_;
   std::optional<RequestParser> parser_;  // Set while a request is incomplete.
+  UploadBudget::Share upload_{*service_.limits.uploads};
   Task on_abandoned_;
   bool request_timed_ = false;
   bool keep_alive_ = true;

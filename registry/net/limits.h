@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 #include "common/clock.h"
+#include "registry/net/upload_budget.h"
 
 namespace knacos::net {
 
@@ -15,6 +17,7 @@ struct Limits {
   int64_t connections = 100'000;
   Duration idle_time = 2min;
   Duration request_time = 1min;
+  std::shared_ptr<UploadBudget> uploads = std::make_shared<UploadBudget>();  // One for all ports.
 };
 
 }  // namespace knacos::net

@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+#include "common/input_limits.h"
 #include "common/text.h"
 
 namespace knacos::pods {
@@ -19,7 +20,6 @@ constexpr std::string_view kPrefix = "knacos.io/";
 constexpr auto kAnnotationNames = std::to_array<std::string_view>(
     {"service", "port", "group", "namespace", "cluster", "weight", "metadata", "registry"});
 constexpr int kMaxPort = 65535;
-constexpr size_t kMaxMetadataText = 6 * naming::kMaxMetadataLength;  // Checked before parsing. An escape takes 6.
 
 std::string_view Annotation(const Json& pod, std::string_view name, std::string_view fallback = {}) {
   const std::string_view value =
@@ -48,13 +48,17 @@ Result<naming::Metadata> ReadJsonMetadata(std::string_view text) {
   naming::Metadata metadata;
   for (const auto& [key, value] : object.items()) {
     if (value.is_structured()) return Bad("metadata", fmt::format("the value of '{:.64}' must be text", key));
-    if (!value.is_null()) metadata.Set(key, value.is_string() ? value.get<std::string>() : value.dump());
+    if (value.is_null()) continue;
+    KNACOS_RETURN_IF_ERROR(
+        Blame("metadata", metadata.Add(key, value.is_string() ? value.get<std::string>() : value.dump())));
   }
   return metadata;
 }
 
 Result<naming::Metadata> ReadMetadata(std::string_view text) {
-  if (text.size() > kMaxMetadataText) return Bad("metadata", fmt::format("it is over {} bytes", kMaxMetadataText));
+  if (const int64_t most = 6 * input_limits.metadata_length; std::ssize(text) > most) {  // An escape takes 6.
+    return Bad("metadata", fmt::format("it is over {} bytes, too long for --max-metadata-length", most));
+  }
   if (text.starts_with('{') || text.starts_with('[')) return ReadJsonMetadata(text);
   naming::Metadata metadata;
   for (const std::string_view line : Split(text, '\n')) {
@@ -67,7 +71,7 @@ Result<naming::Metadata> ReadMetadata(std::string_view text) {
                                            "JSON object",
                                            Trim(pair)));
       }
-      metadata.Set(key, Trim(pair.substr(equals + 1)));
+      KNACOS_RETURN_IF_ERROR(Blame("metadata", metadata.Add(key, Trim(pair.substr(equals + 1)))));
     }
   }
   return metadata;

@@ -12,6 +12,7 @@
 #include "common/log.h"
 #include "common/worker_pool.h"
 #include "registry/api/auth/routes.h"
+#include "registry/api/rpc_router.h"
 #include "registry/auth/audit.h"
 #include "registry/auth/authenticator.h"
 #include "registry/auth/directory.h"
@@ -83,9 +84,14 @@ class StoredAuth final : public AuthModule {
 
   auth::Gate& gate() override { return *authenticator_; }
 
-  void AddRoutes(api::HttpRouter& http) override {
+  void AddRoutes(api::HttpRouter& http, api::RpcRouter& rpc) override {
     api::AddLoginRoutes(http, *authenticator_);
     api::AddAccountRoutes(http, *directory_);
+    // An SDK that can still log in comes back for what it still may have, so meanwhile its instances linger.
+    directory_->OnLoss([&rpc](const std::string& user, auth::Directory::Loss loss) {
+      using Ending = api::Session::Ending;
+      rpc.Disconnect(user, loss == auth::Directory::Loss::kLogin ? Ending::kClosed : Ending::kMovedAway);
+    });
   }
 
   void Start() override {

@@ -10,7 +10,8 @@
 
 namespace knacos::api {
 class HttpRouter;
-}
+class RpcRouter;
+}  // namespace knacos::api
 
 namespace knacos::server {
 
@@ -23,7 +24,7 @@ class AuthModule {
   virtual void Declare(Flags& flags) = 0;
   virtual Status Open(const Platform& platform, Records& records) = 0;
   virtual auth::Gate& gate() = 0;
-  virtual void AddRoutes(api::HttpRouter& http) = 0;
+  virtual void AddRoutes(api::HttpRouter& http, api::RpcRouter& rpc) = 0;
 
   // Called on the main thread, which may block, after the first attempt to load records and before the client ports
   // open. Creates the users that the environment names; if the store is away, it keeps trying in the background.

@@ -48,6 +48,11 @@ class Durable final : public DurableModule {
   void AddRoutes(api::HttpRouter& http, api::RpcRouter& rpc) override {
     api_.emplace(api::cs::ConfigApi::Core{*centre_, *namespaces_, *locks_, platform_->peers}, max_long_polls_, http,
                  rpc);
+    http.Add({"POST", "", "", "store_relist"}, {"/v1/cs/ops/localCache", "/v3/admin/cs/ops/localCache"},
+             [this](api::HttpCall& call) {
+               mirror_->Relist();
+               return call.dialect() == api::Dialect::kResult ? api::ResultAnswer(R"("ok")") : api::TextAnswer("200");
+             });
   }
 
   void Start(Task on_tried) override {

@@ -65,7 +65,7 @@ Status Member::Assemble() {
   http_.emplace(*api_context_);
   rpc_.emplace(*api_context_);
   api::AddCoreRoutes(*http_, *rpc_, *directory_);
-  auth_->AddRoutes(*http_);
+  auth_->AddRoutes(*http_, *rpc_);
   durable_->AddRoutes(*http_, *rpc_);
   naming_.emplace(naming_settings_, *platform_, *directory_, durable_->records(), network_->datagrams(), *http_, *rpc_);
   monitoring_.Open(*platform_, settings_.threads, *http_, *rpc_);

@@ -9,6 +9,7 @@
 
 #include "common/crypto.h"
 #include "common/files.h"
+#include "common/input_limits.h"
 #include "common/log.h"
 #include "common/text.h"
 
@@ -60,13 +61,24 @@ void Settings::Declare(Flags& flags) {
   flags.Add("allow-insecure", allow_insecure, "Listen beyond loopback though login or peer TLS is off");
   flags.Add("trusted-proxies", trusted_proxies,
             "Addresses or CIDR ranges, beside loopback, whose X-Forwarded-For is believed");
+
+  flags.Section("Limits");
   flags.AddBytes("max-header-size", limits.header_bytes, "The largest HTTP request line and headers");
   flags.AddBytes("max-body-size", limits.body_bytes, "The largest HTTP request body");
   flags.AddBytes("max-message-size", limits.message_bytes, "The largest gRPC message");
+  flags.AddBytes("max-upload-memory", limits.uploads->limit_bytes,
+                 "What large requests that have partly arrived may hold in all");
   flags.Add("max-connections", limits.connections, "Connections to each client port", 1, 10'000'000);
   flags.Add("max-streams", limits.streams, "Calls in flight on one gRPC connection", 2, 100'000);
   flags.Add("idle-timeout", limits.idle_time, "How long an unused HTTP connection is kept");
   flags.Add("request-timeout", limits.request_time, "How long an HTTP request may take to arrive");
+  flags.Add("max-json-depth", input_limits.json_depth, "How deeply a request's JSON may nest", 8, 1024);
+  flags.Add("max-yaml-depth", input_limits.yaml_depth, "How deeply an imported archive's metadata may nest", 3, 256);
+  flags.Add("max-metadata-length", input_limits.metadata_length,
+            "Characters in the metadata of an instance, a service or a cluster", 1, 1'000'000);
+  flags.Add("max-metadata-keys", input_limits.metadata_keys, "Keys in such metadata", 1, 4096);
+  flags.Add("max-fuzzy-watches", input_limits.fuzzy_watches,
+            "Patterns that one connection may watch, of services and of configs each", 1, 10'000);
 }
 
 Status Settings::Resolve() {

@@ -247,6 +247,11 @@ void Mirror::Tick() {
   if (needs_list_ && !synchronising_) synchronising_ = upkeep_.TryPost([this] { Synchronise(); });
 }
 
+void Mirror::Relist() {
+  const std::lock_guard lock(mutex_);
+  needs_list_ = true;
+}
+
 void Mirror::Synchronise() {
   const Status status = ListAndReread();
   const std::lock_guard lock(mutex_);
@@ -289,11 +294,7 @@ Status Mirror::ListAndReread() {
   }
   if (first) {
     store_->Follow({.on_change = [this](const RecordKey& key, std::string_view version) { OnHint(key, version); },
-                    .on_gap =
-                        [this] {
-                          const std::lock_guard lock(mutex_);
-                          needs_list_ = true;
-                        }});
+                    .on_gap = [this] { Relist(); }});
   }
   const Countdown reread(doubtful.size());
   for (const RecordKey& key : doubtful) Mark({.key = key}, reread);

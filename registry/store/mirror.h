@@ -46,6 +46,9 @@ class Mirror final : public Ledger {
   // Ends its threads and releases the writers that wait on them.
   void Stop();
 
+  // Soon compares every record with the store, for changes that its feed could not show.
+  void Relist();
+
   void Observe(RecordKind kind, Observer observer) override;
   Status Loaded() const override;
   Status UpdateWithHistory(const RecordKey& key, const EditWithHistory& edit) override;

@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import Config, Http, Members, Service, eventually, failed, fresh, instance, run_program, succeeded
+from harness import Config, Http, Members, Service, eventually, failed, fresh, instance, ports, run_program, succeeded
 
 CLIENT_PASSWORD = "client-password-of-the-tests"
 LOGIN = "/v1/auth/users/login"
 NOT_FOUND = 404
-PROBE_BASES = ("/v1/console/health", "/v2/console/health", "/v3/admin/core/state")
+PROBE_BASES = ("/v1/console/health", "/v2/console/health", "/v3/admin/core/state", "/v3/admin/core/ops")
 
 # Everything that needs no login. Think twice before adding to it.
 PUBLIC = {
@@ -209,6 +209,39 @@ def test_a_change_is_in_effect_on_every_member_when_it_is_acknowledged(members):
     assert everywhere(token) == {NOT_FOUND}
     members[0].http.ok("DELETE", "/v1/auth/users", username=user)
     assert everywhere(token) == {403}
+
+
+@pytest.mark.parametrize(("method", "more"), [("DELETE", {}), ("PUT", {"newPassword": "another"})])
+def test_a_user_who_is_deleted_or_has_a_new_password_loses_their_connections_on_every_member(members, method, more):
+    user, service, admin = new_user(members[0], ("public:*:*", "rw")), Service(), members[1].connect()
+    by_token = members[1].connect(headers={"accessToken": token_of(members[0], user)})
+    by_password = members[2].connect(headers={"username": user, "password": f"secret-of-{user}"})
+    for port, client in enumerate((admin, by_token, by_password)):
+        eventually(lambda port=port, client=client: service.register(client, instance(port)).ok)
+    service.wait_listed(admin, [0, 1, 2])
+    members[0].http.ok(method, "/v1/auth/users", username=user, **more)
+    by_token.wait_stream_end()
+    by_password.wait_stream_end()
+    service.wait_listed(admin, [0])
+
+
+def test_a_revoked_grant_ends_the_watches_that_it_allowed_and_instances_linger_meanwhile(start_members):
+    member, service = start_members(auth="on", flags=["--linger-time", "1h"])[0], Service(group="shop")
+    user = new_user(member, ("public:shop:*", "rw"), ("public:bank:*", "r"))
+    headers, watch = (
+        {"accessToken": token_of(member, user)},
+        {"groupKeyPattern": "public>>bank>>*", "watchType": "WATCH"},
+    )
+    client = member.connect(headers=headers)
+    succeeded(client.request("ConfigFuzzyWatchRequest", watch), "ConfigFuzzyWatchResponse")
+    member.http.ok("POST", "/v1/auth/permissions", role=user, resource="public:more:*", action="r")
+    succeeded(service.register(client, instance(1)), "InstanceResponse")
+
+    member.http.ok("DELETE", "/v1/auth/permissions", role=user, resource="public:bank:*", action="r")
+    client.wait_stream_end()
+    again = member.connect(headers=headers)
+    failed(again.request("ConfigFuzzyWatchRequest", watch), "ConfigFuzzyWatchResponse", 403)
+    assert ports(service.query(again)) == [1]
 
 
 def test_a_password_sent_with_every_request_is_hashed_once(members):

@@ -10,8 +10,9 @@ from http.client import HTTPResponse
 import grpc
 import pytest
 
-from harness import Config, Connection, Service, eventually, instance, ports, run, succeeded, throughout
+from harness import Config, Connection, Service, eventually, instance, ports, succeeded, throughout
 from harness.members import PEER_PORT_OFFSET
+from process.certificates import make_certificate
 
 LIST = b"GET /nacos/v1/ns/instance/list?serviceName=a HTTP/1.1\r\nHost: x\r\n\r\n"
 
@@ -128,21 +129,6 @@ def test_a_stalled_subscriber_and_a_stalled_peer_hold_nothing_up_and_catch_up_af
         service.wait_pushed(stalled, final, timeout=30)
     reader = members[2].connect()
     eventually(lambda: ports(service.query(reader)) == final)
-
-
-def make_certificate(folder, authority=None):
-    """A folder with a certificate for members, from `authority`'s CA or from a new one."""
-    folder.mkdir()
-    request = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
-    if authority:
-        for name in ("ca.crt", "ca.key"):
-            shutil.copy(authority / name, folder)
-    else:
-        run(*request, "-subj", "/CN=ca", "-keyout", folder / "ca.key", "-out", folder / "ca.crt")
-    signed = ["-CA", folder / "ca.crt", "-CAkey", folder / "ca.key", "-addext", "basicConstraints=CA:FALSE"]
-    named = ["-subj", "/CN=member", "-addext", "subjectAltName=DNS:knacos-peer"]
-    run(*request, *signed, *named, "-keyout", folder / "tls.key", "-out", folder / "tls.crt")
-    return folder
 
 
 def secure(stack, member, offset, authority, identity=None):

@@ -6,6 +6,7 @@
 #include "common/json_text.h"
 #include "common/worker_pool.h"
 #include "registry/api/auth/routes.h"
+#include "registry/api/failure_codes.h"
 
 namespace knacos::api {
 namespace {
@@ -42,7 +43,7 @@ void LogIn(auth::Authenticator& authenticator, WorkerPool& hashers, const HttpCa
   if (const auto known = authenticator.Recognise(LoginOf(*call))) {
     answer(*known);
   } else if (!hashers.TryPost([&authenticator, call, answer] { answer(authenticator.Verify(LoginOf(*call))); })) {
-    answer(Status::Unavailable("too many logins are waiting to be checked. Try again shortly."));
+    answer(PasswordWorkersBusy());
   }
 }
 

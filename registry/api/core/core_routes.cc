@@ -61,44 +61,27 @@ HttpResponse ServerState(const Peers& peers, auth::Mode mode, const HttpCall& ca
                 Self(peers).address.port, mode == auth::Mode::kOn, mode != auth::Mode::kOff));
 }
 
-HttpResponse Connections(const RpcRouter& rpc) {
+// The list of 1.x servers, which the C++ SDK may ask for.
+HttpResponse OldServerList(const Peers& peers) {
   std::vector<std::string> items;
-  for (const SessionPtr& session : rpc.Sessions()) {
-    const SessionInfo& info = session->info();
-    std::vector<std::string> labels;
-    for (const auto& [name, value] : info.labels) labels.push_back(JsonString(name) + ":" + JsonString(value));
-    items.push_back(
-        fmt::format(R"("{0}":{{"metaInfo":{{"connectionId":"{0}","connectType":"GRPC","clientIp":{1},"remoteIp":"{2}",)"
-                    R"("remotePort":{3},"version":{4},"appName":{5},"labels":{{{6}}}}}}})",
-                    info.id, JsonString(info.client_ip), info.remote_ip, info.remote_port, JsonString(info.version),
-                    JsonString(info.Label("AppName")), fmt::join(labels, ",")));
+  for (const MemberState& member : peers.Members()) {
+    const MemberAddress& at = member.address;
+    items.push_back(fmt::format(R"({{"ip":{},"servePort":{},"key":{},"alive":{},"site":"unknown","weight":1,)"
+                                R"("adWeight":0,"lastRefTime":0,"lastRefTimeStr":""}})",
+                                JsonString(at.host), at.port, JsonString(JoinHostPort(at.host, at.port)),
+                                member.healthy));
   }
-  return ResultAnswer(fmt::format("{{{}}}", fmt::join(items, ",")));
+  return JsonAnswer(fmt::format(R"({{"servers":[{}]}})", fmt::join(items, ",")));
 }
 
-// Moves the connection that `connectionId` names, or all but `count` of them.
-Result<HttpResponse> MoveConnections(const RpcRouter& rpc, const HttpCall& call) {
-  const std::string_view target = call.Param("redirectAddress");
-  const size_t colon = target.rfind(':');
-  const int port = colon == std::string_view::npos ? 0 : ParseNumber<uint16_t>(target.substr(colon + 1)).value_or(0);
-  if (!target.empty() && port == 0) return Status::Invalid("Param 'redirectAddress' is illegal, it must be host:port.");
-  std::vector<SessionPtr> moved = rpc.Sessions();
-  if (call.path().ends_with("Client")) {
-    KNACOS_ASSIGN_OR_RETURN(const std::string_view id, call.Required("connectionId"));
-    std::erase_if(moved, [id](const SessionPtr& session) { return session->info().id != id; });
-    if (moved.empty()) return Status::NotFound("This member has no such connection.");
-  } else {
-    KNACOS_ASSIGN_OR_RETURN(const int64_t kept, call.Int("count", 0, INT32_MAX));
-    moved.resize(std::max<int64_t>(std::ssize(moved) - kept, 0));
-  }
-  for (const SessionPtr& session : moved) session->Move(std::string(target.substr(0, colon)), port);
-  auth::Audit(call.principal().name(), call.client_ip(), "connections_move", std::to_string(moved.size()));
-  return ResultAnswer(R"("success")");
-}
-
+// The core routes of v2 and v3 take JSON, and the others a form. There is one log, so `logName` chooses nothing.
 Result<HttpResponse> SetLogLevel(const HttpCall& call) {
-  KNACOS_ASSIGN_OR_RETURN(const std::string_view given, call.Required("logLevel"));
-  std::string level(given);
+  std::string level(call.Param("logLevel"));
+  if (level.empty() && Trim(call.body()).starts_with('{')) {
+    KNACOS_ASSIGN_OR_RETURN(const JsonView body, JsonView::Parse(call.body()));
+    level = Trim(body["logLevel"].String());
+  }
+  if (level.empty()) return call.Required("logLevel").status();
   std::ranges::transform(level, level.begin(), [](unsigned char c) { return std::tolower(c); });
   auth::Audit(call.principal().name(), call.client_ip(), "log_level", level);
   KNACOS_RETURN_IF_ERROR(log::SetLevel(level));
@@ -117,7 +100,7 @@ void AddCoreRoutes(HttpRouter& http, RpcRouter& rpc, Peers& peers) {
       [](HttpCall&) { return TextAnswer("OK"); });
   get(Access::kPublic,
       {"/v2/console/health/liveness", "/v2/console/health/readiness", "/v3/admin/core/state/liveness",
-       "/v3/admin/core/state/readiness"},
+       "/v3/admin/core/state/readiness", "/v3/admin/core/ops/liveness", "/v3/admin/core/ops/readiness"},
       [](HttpCall&) { return ResultAnswer(R"("ok")"); });
   get(Access::kPublic,
       {"/v1/ns/operator/metrics", "/v1/ns/ops/metrics", "/v2/ns/operator/metrics", "/v3/admin/ns/ops/metrics"},
@@ -138,16 +121,13 @@ void AddCoreRoutes(HttpRouter& http, RpcRouter& rpc, Peers& peers) {
       [&peers](HttpCall& call) { return Enveloped(call, MemberJson(Self(peers))); });
   get(Access::kAdmin, {"/v1/core/cluster/health", "/v2/core/cluster/node/self/health"},
       [&peers](HttpCall& call) { return Enveloped(call, JsonString(StateOf(Self(peers)))); });
-  get(Access::kAdmin, {"/v2/core/loader/current", "/v3/admin/core/loader/current"},
-      [&rpc](HttpCall&) { return Connections(rpc); });
+  get(Access::kClient, {"/v1/ns/operator/servers"}, [&peers](HttpCall&) { return OldServerList(peers); });
 
-  const auto move = [&rpc](HttpCall& call) { return MoveConnections(rpc, call); };
-  http.Add({"GET", "", "", "connections_move"}, {"/v2/core/loader/reloadClient", "/v2/core/loader/reloadCurrent"},
-           move);
-  http.Add({"POST", "", "", "connections_move"},
-           {"/v3/admin/core/loader/reloadClient", "/v3/admin/core/loader/reloadCurrent"}, move);
-  http.Add({"PUT", "", "", "log_level"}, {"/v1/ns/operator/log", "/v1/core/ops/log", "/v3/admin/ns/ops/log"},
+  http.Add({"PUT", "", "", "log_level"},
+           {"/v1/ns/operator/log", "/v1/ns/ops/log", "/v1/cs/ops/log", "/v1/core/ops/log", "/v2/core/ops/log",
+            "/v3/admin/ns/ops/log", "/v3/admin/cs/ops/log", "/v3/admin/core/ops/log"},
            SetLogLevel);
+  AddConnectionRoutes(http, rpc, peers);
 }
 
 }  // namespace knacos::api

@@ -10,4 +10,7 @@ namespace knacos::api {
 // outlive the loops.
 void AddCoreRoutes(HttpRouter& http, RpcRouter& rpc, Peers& peers);
 
+// A part of those, for this folder only.
+void AddConnectionRoutes(HttpRouter& http, RpcRouter& rpc, Peers& peers);
+
 }  // namespace knacos::api

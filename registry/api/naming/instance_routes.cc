@@ -5,6 +5,7 @@
 #include "common/json_text.h"
 #include "common/text.h"
 #include "common/worker_pool.h"
+#include "registry/api/failure_codes.h"
 #include "registry/api/naming/rendering.h"
 #include "registry/api/naming/requests.h"
 
@@ -47,7 +48,7 @@ Status Write(const Backend& backend, const HttpCallPtr& call, AddressWrite::Kind
     call->Answer(Audited(*call, registers ? "instance_register" : "instance_deregister", service,
                          JoinHostPort(instance.ip, instance.port)));
   });
-  return queued ? Status() : Status::Unavailable("Too many requests are waiting for the store. Try again shortly.");
+  return queued ? Status() : WorkersBusy();
 }
 
 Result<naming::Instance> InstanceInBeat(const HttpCall& call) {

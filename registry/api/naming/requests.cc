@@ -16,22 +16,10 @@ std::string OrDefault(std::string_view value, std::string_view fallback) {
   return std::string(value.empty() ? fallback : value);
 }
 
-// Stops early, since each entry of a long list would cost a move of all the others.
-Status AddEntry(naming::Metadata& metadata, std::string_view key, std::string_view value) {
-  constexpr size_t kMaxEntries = 512;
-  if (metadata.size() == kMaxEntries) {
-    return Status::Invalid(
-               fmt::format("Param 'metadata' is illegal, it has more than the limit of {} keys.", kMaxEntries))
-        .WithNacosCode(kBadMetadataCode);
-  }
-  metadata.Set(key, value);
-  return {};
-}
-
 Result<naming::Metadata> MetadataIn(JsonView object) {
   naming::Metadata metadata;
   KNACOS_RETURN_IF_ERROR(object.ForEachField([&metadata](std::string_view key, JsonView value) {
-    return value.present() ? AddEntry(metadata, key, value.Text()) : Status();
+    return value.present() ? metadata.Add(key, value.Text()) : Status();
   }));
   return metadata;
 }
@@ -128,7 +116,7 @@ Result<naming::Metadata> MetadataOf(const HttpCall& call) {
     for (const std::string_view pair : Split(text, ',')) {
       const size_t equals = pair.find('=');
       if (equals == std::string_view::npos) return malformed("an item has no '='");
-      KNACOS_RETURN_IF_ERROR(AddEntry(metadata, Trim(pair.substr(0, equals)), Trim(pair.substr(equals + 1))));
+      KNACOS_RETURN_IF_ERROR(metadata.Add(Trim(pair.substr(0, equals)), Trim(pair.substr(equals + 1))));
     }
   }
   KNACOS_RETURN_IF_ERROR(naming::Validate(metadata));

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "common/input_limits.h"
 #include "registry/pods/finding.h"
 #include "registry/pods/pod_tracker.h"
 
@@ -129,7 +130,7 @@ TEST(ExamineTest, ABadValueKeepsThePodOutAndIsBlamedByName) {
       {"metadata", "[1]"},
       {"metadata", "v: 2"},
       {"metadata", R"({"a": {}})"},
-      {"metadata", "a=" + std::string(naming::kMaxMetadataLength, 'x')},
+      {"metadata", "a=" + std::string(input_limits.metadata_length, 'x')},
       {"metadata", std::string(8000, '[') + std::string(8000, ']')},
   };
   for (const auto& [name, value] : faults) {
