@@ -70,6 +70,14 @@ Figures MeasureHolding(Driver& driver, const Options& options) {
   RequirePids(options);
   const double empty = ResidentMiB(options.pids);
   const Services services(driver, options, options.connections);
+  driver.Step("resting");
+  const Duration cpu_before = CpuTime(options.pids);
+  const MonoTime start = Now();
+  driver.Pause(options.duration);
+  Figures figures = {
+      {"empty_mib", empty},
+      {"resident_mib", ResidentMiB(options.pids)},
+      {"idle_cpu_percent", 100 * ToSeconds(CpuTime(options.pids) - cpu_before) / ToSeconds(Now() - start)}};
   driver.Step("checking every service");
   int64_t next = 0;
   const Driver::Clients readers = driver.Connect(Protocol::kGrpc, options.servers.back(), 16);
@@ -77,13 +85,8 @@ Figures MeasureHolding(Driver& driver, const Options& options) {
     return next < options.services ? std::optional(services.QueryOf(Protocol::kGrpc, next++)) : std::nullopt;
   });
   driver.Close(readers);
-  driver.Step("resting");
-  const Duration cpu_before = CpuTime(options.pids);
-  const MonoTime start = Now();
-  driver.Pause(options.duration);
-  return {{"empty_mib", empty},
-          {"resident_mib", ResidentMiB(options.pids)},
-          {"idle_cpu_percent", 100 * ToSeconds(CpuTime(options.pids) - cpu_before) / ToSeconds(Now() - start)}};
+  figures.emplace_back("after_reads_mib", ResidentMiB(options.pids));
+  return figures;
 }
 
 Figures MeasureSoak(Driver& driver, const Options& options) {

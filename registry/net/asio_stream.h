@@ -40,7 +40,9 @@ class Loop final : public Executor {
   }
 
   asio::io_context io{1};
-  std::vector<char> read_buffer = std::vector<char>(size_t{64} << 10);  // Shared by the loop's streams.
+  // Shared by the loop's streams, so that they stay in the processor's cache and an idle stream holds no buffer.
+  std::vector<char> read_buffer = std::vector<char>(size_t{64} << 10);
+  std::string spare_output;
 };
 
 template <typename Transport>
@@ -66,7 +68,10 @@ class AsioStream final : public Stream, public std::enable_shared_from_this<Asio
   Executor& loop() override { return loop_; }
   const std::string& remote_ip() const override { return remote_ip_; }
   int remote_port() const override { return remote_port_; }
-  std::string& output() override { return output_; }
+  std::string& output() override {
+    if (output_.empty() && output_.capacity() < loop_.spare_output.capacity()) output_.swap(loop_.spare_output);
+    return output_;
+  }
   size_t backlog() const override { return output_.size() + writing_.size(); }
 
   void Read(std::shared_ptr<Reader> reader) override {
@@ -83,8 +88,17 @@ class AsioStream final : public Stream, public std::enable_shared_from_this<Asio
   void Flush() override {
     if (closed_) return output_.clear();
     if (output_.empty() || !writing_.empty()) return;
+    size_t sent = 0;
+    if constexpr (std::is_same_v<Transport, Socket>) {
+      ErrorCode error;  // The write below meets it again.
+      sent = transport_.write_some(asio::buffer(output_), error);
+      if (sent == output_.size()) {
+        if (sent > kSmallOutputBytes) loop_.Post([self = this->shared_from_this()] { self->ReportIfDrained(); });
+        return Recycle(output_);
+      }
+    }
     writing_.swap(output_);
-    asio::async_write(transport_, asio::buffer(writing_),
+    asio::async_write(transport_, asio::buffer(writing_) + sent,
                       [self = this->shared_from_this()](const ErrorCode& error, size_t) { self->OnWritten(error); });
   }
 
@@ -96,10 +110,10 @@ class AsioStream final : public Stream, public std::enable_shared_from_this<Asio
 
   void Finish() override {
     finishing_ = true;
-    CloseAfter(backlog() > kKeptBufferBytes ? 60s : 5s);
+    CloseAfter(backlog() > kSmallOutputBytes ? 60s : 5s);
     PauseReading(false);
     Flush();
-    if (backlog() == 0) OnWritten({});
+    ReportIfDrained();
   }
 
   void Close() override {
@@ -112,9 +126,16 @@ class AsioStream final : public Stream, public std::enable_shared_from_this<Asio
   }
 
  private:
-  static constexpr size_t kKeptBufferBytes = size_t{8} << 10;
-
   auto& socket() { return transport_.lowest_layer(); }
+
+  void Recycle(std::string& buffer) {
+    constexpr size_t kMaxSpareBytes = size_t{256} << 10;
+    std::string used = std::exchange(buffer, {});
+    used.clear();
+    if (used.capacity() > loop_.spare_output.capacity() && used.capacity() <= kMaxSpareBytes) {
+      loop_.spare_output.swap(used);
+    }
+  }
 
   void ReadMore() {
     if (reading_ || paused_ || closed_ || !reader_) return;
@@ -143,13 +164,18 @@ class AsioStream final : public Stream, public std::enable_shared_from_this<Asio
     if (const auto reader = reader_; reader && !finishing_) reader->OnData(data);
   }
 
-  void OnWritten(ErrorCode error) {
-    writing_.clear();
-    if (writing_.capacity() > kKeptBufferBytes) writing_.shrink_to_fit();
+  void OnWritten(const ErrorCode& error) {
+    Recycle(writing_);
     if (error) return Close();
-    if (!output_.empty()) return Flush();
+    Flush();
+    ReportIfDrained();
+  }
+
+  void ReportIfDrained() {
+    if (backlog() > 0) return;
     if (finishing_) {
-      socket().shutdown(Socket::shutdown_send, error);
+      ErrorCode ignored;
+      socket().shutdown(Socket::shutdown_send, ignored);
     } else if (const auto reader = reader_) {
       reader->OnDrained();
     }
@@ -179,7 +205,7 @@ class AsioStream final : public Stream, public std::enable_shared_from_this<Asio
   bool paused_ = false;
   bool finishing_ = false;
   bool closed_ = false;
-  std::array<char, 2048> input_{};
+  std::array<char, 1024> input_{};
 };
 
 }  // namespace knacos::net

@@ -170,6 +170,9 @@ class GrpcConnection final : public Stream::Reader,
                                                                Self(self).Forget(id);
                                                                return 0;
                                                              });
+      nghttp2_session_callbacks_set_send_data_callback(
+          callbacks, [](nghttp2_session*, nghttp2_frame* frame, const uint8_t* head, size_t size, nghttp2_data_source*,
+                        void* self) { return Self(self).WriteData(frame->hd.stream_id, head, size); });
       return callbacks;
     }();
     return kCallbacks;
@@ -276,27 +279,36 @@ class GrpcConnection final : public Stream::Reader,
   void SubmitResponse(CallId id) {
     static const std::array kFields = {Field(":status", "200"), Field("content-type", "application/grpc")};
     const nghttp2_data_provider provider{
-        .read_callback = [](nghttp2_session*, int32_t id, uint8_t* buffer, size_t room, uint32_t* flags,
-                            nghttp2_data_source*, void* self) { return Self(self).Supply(id, buffer, room, *flags); }};
+        .read_callback = [](nghttp2_session*, int32_t id, uint8_t*, size_t room, uint32_t* flags, nghttp2_data_source*,
+                            void* self) { return Self(self).SizeData(id, room, *flags); }};
     nghttp2_submit_response(session_.get(), id, kFields.data(), kFields.size(), &provider);
   }
 
-  ssize_t Supply(CallId id, uint8_t* buffer, size_t room, uint32_t& flags) {
-    Call* call = Find(id);
+  // Says how large a call's next DATA frame is. WriteData() follows, which keeps the bytes out of nghttp2's buffer.
+  ssize_t SizeData(CallId id, size_t room, uint32_t& flags) {
+    const Call* call = Find(id);
     if (call == nullptr) return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
     if (call->unsent() == 0 && !call->output_ended) return NGHTTP2_ERR_DEFERRED;
-    const size_t size = call->output.copy(reinterpret_cast<char*>(buffer), room, call->sent);
-    call->sent += size;
-    output_bytes_ -= size;
-    if (call->unsent() > 0) return static_cast<ssize_t>(size);
-    std::string().swap(call->output);
-    call->sent = 0;
-    if (call->output_ended) {
+    if (call->unsent() > 0) flags |= NGHTTP2_DATA_FLAG_NO_COPY;
+    if (call->output_ended && call->unsent() <= room) {
       static const nghttp2_nv kOk = Field("grpc-status", "0");
       flags |= NGHTTP2_DATA_FLAG_EOF | NGHTTP2_DATA_FLAG_NO_END_STREAM;
       nghttp2_submit_trailer(session_.get(), id, &kOk, 1);
     }
-    return static_cast<ssize_t>(size);
+    return static_cast<ssize_t>(std::min(room, call->unsent()));
+  }
+
+  int WriteData(CallId id, const uint8_t* frame_head, size_t size) {
+    constexpr size_t kFrameHeadBytes = 9;
+    Call& call = calls_.at(id);
+    stream_->output().append(Text(frame_head, kFrameHeadBytes)).append(call.output, call.sent, size);
+    call.sent += size;
+    output_bytes_ -= size;
+    if (call.unsent() == 0) {
+      std::string().swap(call.output);
+      call.sent = 0;
+    }
+    return stream_->backlog() < kMaxSocketBacklog ? 0 : NGHTTP2_ERR_PAUSE;
   }
 
   // Moves frames to the socket. Inside nghttp2 it waits for OnData(), so one read's answers share one write.

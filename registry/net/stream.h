@@ -13,12 +13,15 @@ namespace knacos::net {
 // this, which keeps Asio in one file.
 class Stream {
  public:
+  static constexpr size_t kSmallOutputBytes = size_t{16} << 10;
+
   // Never called from inside a call to the stream.
   class Reader {
    public:
     virtual ~Reader() = default;
     virtual void OnData(std::string_view data) = 0;
-    virtual void OnDrained() {}   // All that was flushed has been written.
+    // All that was flushed has been written. Left out if the kernel took a small output at once.
+    virtual void OnDrained() {}
     virtual void OnClosed() = 0;  // The last call.
   };
 

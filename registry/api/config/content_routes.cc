@@ -20,7 +20,6 @@ HttpResponse RawContent(const config::CachedVersion& version) {
   response.headers.emplace_back("Cache-Control", "no-cache,no-store");
   response.headers.emplace_back("Pragma", "no-cache");
   response.headers.emplace_back("Expires", "0");
-  response.headers.emplace_back("X-Content-Type-Options", "nosniff");
   if (version.is_beta()) response.headers.emplace_back("isBeta", "true");
   if (!version.tag().empty()) response.headers.emplace_back("tag", version.tag());
   return response;

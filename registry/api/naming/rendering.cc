@@ -25,6 +25,15 @@ std::string FixedFields(const naming::ServiceKey& service, const naming::Instanc
       ToMillis(timers.interval), ToMillis(timers.unhealthy_after), ToMillis(timers.remove_after));
 }
 
+// With `keep`, the text stays with the instance, which about doubles what the instance costs.
+void AppendListed(std::string& out, const naming::ServiceKey& service, const naming::Listed& listed, bool healthy,
+                  bool keep) {
+  out += healthy ? R"({"healthy":true,)" : R"({"healthy":false,)";
+  out += listed.source == naming::Source::kPersistent ? R"("ephemeral":false,)" : R"("ephemeral":true,)";
+  const auto render = [&] { return FixedFields(service, listed.instance()); };
+  keep ? out += listed.held->json.Get(render) : out += render();
+}
+
 std::string HostFields(const naming::ServiceKey& service, const naming::ServiceView& view, const naming::Query& query) {
   const naming::Selection selection = naming::Select(view, query);
   return fmt::format(R"("reachProtectionThreshold":{},"hosts":{})", selection.protecting,
@@ -50,16 +59,17 @@ std::string InstanceId(const naming::ServiceKey& service, const naming::Instance
 }
 
 void AppendInstance(std::string& out, const naming::ServiceKey& service, const naming::Listed& listed, bool healthy) {
-  out += healthy ? R"({"healthy":true,)" : R"({"healthy":false,)";
-  out += listed.source == naming::Source::kPersistent ? R"("ephemeral":false,)" : R"("ephemeral":true,)";
-  out += listed.held->json.Get([&] { return FixedFields(service, listed.instance()); });
+  AppendListed(out, service, listed, healthy, /*keep=*/false);
 }
 
 std::string InstancesJson(const naming::ServiceKey& service, const naming::Selection& selection) {
+  // A short list is cheaper to write afresh after each change than to hold twice.
+  constexpr size_t kShortList = 32;
   std::string out = "[";
   for (const naming::Listed* listed : selection.instances) {
     if (out.size() > 1) out += ',';
-    AppendInstance(out, service, *listed, listed->healthy || selection.protecting);
+    AppendListed(out, service, *listed, listed->healthy || selection.protecting,
+                 selection.instances.size() > kShortList);
   }
   out += ']';
   return out;
