@@ -117,7 +117,7 @@ void Distro::On(const std::string& member, const Verify& verify) {
       Inventory::Bucket& bucket = inventory.buckets.emplace_back(Inventory::Bucket{origin, index});
       ledger_.ForEachInBucket(origin, index, [&bucket](const Ledger::Slot& slot) {
         const naming::Registration& held = *slot.registration;
-        if (!held.removed()) bucket.items.push_back({held.client_id, held.service, held.version});
+        if (!held.removed()) bucket.items.push_back({*held.client_id, *held.service, held.version});
       });
       table_items += bucket.items.size();
     }

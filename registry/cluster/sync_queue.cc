@@ -8,7 +8,7 @@ constexpr size_t kChunkBytes = size_t{256} << 10;
 constexpr Duration kResendAfter = 1s;
 
 size_t ApproximateBytes(const naming::Registration& registration) {
-  size_t bytes = 128 + registration.service.name.size() + 48 * registration.releases.size();
+  size_t bytes = 128 + registration.service->name.size() + 48 * registration.releases.size();
   for (const naming::HeldInstance& held : registration.instances) {
     bytes += 64;
     for (const auto& [key, value] : held.instance.metadata) bytes += key.size() + value.size();

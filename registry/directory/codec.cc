@@ -60,8 +60,8 @@ naming::Instance Get(const wire::Instance& in) {
 }
 
 void Put(const naming::Registration& registration, wire::Registration* out) {
-  out->set_client_id(registration.client_id);
-  Put(registration.service, out->mutable_service());
+  out->set_client_id(*registration.client_id);
+  Put(*registration.service, out->mutable_service());
   out->set_origin(registration.origin);
   Put(registration.version, out->mutable_version());
   out->set_verdict(static_cast<uint32_t>(registration.verdict));

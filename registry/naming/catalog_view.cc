@@ -74,7 +74,7 @@ class Catalog::ViewBuilder {
     const Stamp requested = registration->version.requested;
     const Verdict verdict = registration->verdict;
     const std::optional<ClusterMicros> lingering = LingeringSince(*registration);
-    if (registration->instances.empty() && !registration->removed()) probed_[registration->client_id] = verdict;
+    if (registration->instances.empty() && !registration->removed()) probed_[*registration->client_id] = verdict;
     for (const HeldInstance& held : registration->instances) {
       InstanceKey key = InstanceKey::Of(held.instance);
       if (catalog_.addresses_.Withholds(key.ip, requested.micros)) continue;

@@ -21,7 +21,7 @@ class Clients final : public ClientManager {
   }
 
   bool Receive(RegistrationPtr registration, Arrival arrival) override {
-    ClientManager& manager = For(*this, registration->client_id);
+    ClientManager& manager = For(*this, *registration->client_id);
     return manager.Receive(std::move(registration), arrival);
   }
 

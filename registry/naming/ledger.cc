@@ -30,7 +30,7 @@ size_t BucketOf(std::string_view client_id) { return StableHash().Add(client_id)
 
 StableHash HashOfId(const Registration& registration) {
   const ServiceKey& service = registration.service;
-  return StableHash().Add(registration.client_id).Add(service.namespace_id).Add(service.group).Add(service.name);
+  return StableHash().Add(*registration.client_id).Add(service.namespace_id).Add(service.group).Add(service.name);
 }
 
 uint64_t ShareOfDigest(StableHash id, const RegistrationPtr& registration) {
@@ -44,8 +44,8 @@ const Ledger::Slot* Ledger::Merge(RegistrationPtr registration) {
   const Version& version = registration->version;
   clock_.Observe(std::max(version.requested.micros, version.judged.micros));
   Table& table = tables_[registration->origin];
-  const size_t bucket = BucketOf(registration->client_id);
-  Client& client = table.buckets[bucket][registration->client_id];
+  const size_t bucket = BucketOf(*registration->client_id);
+  Client& client = table.buckets[bucket][*registration->client_id];
   const auto [slot, is_new] = client.slots.insert(Slot{registration});
   if (!is_new && slot->registration->version >= version) return nullptr;
 
@@ -92,9 +92,9 @@ void Ledger::CollectTombstones(Duration age) {
 void Ledger::EraseTombstone(const RegistrationPtr& tombstone) {
   const Slot* slot = Find(tombstone->origin, tombstone->client_id, tombstone->service);
   if (slot == nullptr || slot->registration != tombstone) return;
-  auto& bucket = tables_[tombstone->origin].buckets[BucketOf(tombstone->client_id)];
-  const auto client = bucket.find(tombstone->client_id);
-  client->second.slots.erase(tombstone->service);
+  auto& bucket = tables_[tombstone->origin].buckets[BucketOf(*tombstone->client_id)];
+  const auto client = bucket.find(*tombstone->client_id);
+  client->second.slots.erase(*tombstone->service);
   if (client->second.slots.empty()) bucket.erase(client);
   --size_;
   catalog_.Replace(tombstone, nullptr);

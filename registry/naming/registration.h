@@ -9,6 +9,7 @@
 
 #include "registry/naming/hybrid_clock.h"
 #include "registry/naming/instance.h"
+#include "registry/naming/interned.h"
 #include "registry/naming/lazy_text.h"
 
 namespace knacos::naming {
@@ -67,11 +68,11 @@ struct Release {
 // For a persistent client it holds no instance, only the verdict of the probes.
 struct Registration {
   bool removed() const {
-    return verdict == Verdict::kExpired || (instances.empty() && KindOf(client_id) != ClientKind::kPersistent);
+    return verdict == Verdict::kExpired || (instances.empty() && KindOf(*client_id) != ClientKind::kPersistent);
   }
 
-  std::string client_id;
-  ServiceKey service;
+  Interned<std::string> client_id;
+  Interned<ServiceKey> service;
   Incarnation origin = kSharedOrigin;  // For a connection, the one incarnation that may write it.
   Version version;
   Verdict verdict = Verdict::kNone;

@@ -131,7 +131,7 @@ json Provenance(const Backend& backend, const Listed& listed, const Registration
     return {{"source", listed.source == naming::Source::kPod ? "pod" : "lingering"}, {"clientId", ""}, {"member", ""}};
   }
   const std::string_view live = registration->origin == naming::kSharedOrigin ? "beat" : "sdk";
-  return of(listed.source == naming::Source::kLingering ? "lingering" : live, registration->client_id,
+  return of(listed.source == naming::Source::kLingering ? "lingering" : live, *registration->client_id,
             registration->origin);
 }
 

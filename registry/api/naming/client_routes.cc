@@ -37,7 +37,7 @@ std::set<std::string> ClientIds(const Backend& backend) {
   backend.directory.Read([&ids](const Node& node) {
     for (const naming::Incarnation origin : node.ledger().Origins()) {
       node.ledger().ForEach(origin, [&ids](const naming::Ledger::Slot& slot) {
-        if (!slot.registration->instances.empty()) ids.insert(slot.registration->client_id);
+        if (!slot.registration->instances.empty()) ids.insert(*slot.registration->client_id);
       });
     }
     for (std::string& id : node.clients().persistent.ClientIds()) ids.insert(std::move(id));
@@ -134,7 +134,7 @@ Result<HttpResponse> Publishers(const Backend& backend, const HttpCall& call) {
   };
   for (const RegistrationPtr& found :
        backend.directory.Read([&](const Node& node) { return node.catalog().Registrations(service); })) {
-    for (const naming::HeldInstance& held : found->instances) add(found->client_id, held.instance);
+    for (const naming::HeldInstance& held : found->instances) add(*found->client_id, held.instance);
   }
   const naming::ViewPtr view = backend.directory.List(service).view;
   for (const naming::Listed& listed : view->instances) {

@@ -26,7 +26,7 @@ size_t OwnedClientCount(const Node& node) {
   for (const naming::Incarnation origin : {node.incarnation(), naming::kSharedOrigin}) {
     node.ledger().ForEach(origin, [&](const naming::Ledger::Slot& slot) {
       const naming::Registration& held = *slot.registration;
-      if (!held.instances.empty() && node.clients().IsResponsible(held.client_id)) ids.insert(held.client_id);
+      if (!held.instances.empty() && node.clients().IsResponsible(held.client_id)) ids.insert(*held.client_id);
     });
   }
   const auto owned = [&node](const std::string& id) { return node.clients().IsResponsible(id); };

@@ -54,8 +54,8 @@ TEST(ValidationTest, NamesTheFieldAndTakesWhatNacosTakes) {
 }
 
 TEST(CodecTest, ARegistrationCarriesAlongFieldsFromANewerRelease) {
-  naming::Registration sent{.client_id = "c",
-                            .service{"n", "g", "s"},
+  naming::Registration sent{.client_id = std::string("c"),
+                            .service = naming::ServiceKey{"n", "g", "s"},
                             .origin = 3,
                             .version{{4, 5}, {6, 7}},
                             .verdict = naming::Verdict::kLingering,
