@@ -48,8 +48,8 @@ void Put(const naming::Instance& instance, wire::Instance* out) {
   out->set_enabled(instance.enabled);
   out->set_id(instance.id);
   for (const auto& [key, value] : instance.metadata) {
-    out->add_metadata(key);
-    out->add_metadata(value);
+    out->add_metadata(key.data(), key.size());
+    out->add_metadata(value.data(), value.size());
   }
 }
 

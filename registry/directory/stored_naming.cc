@@ -17,7 +17,7 @@ constexpr int kFormat = 1;
 
 Json ToJson(const naming::Metadata& metadata) {
   Json object = Json::object();
-  for (const auto& [key, value] : metadata) object[key] = value;
+  for (const auto& [key, value] : metadata) object[std::string(key)] = value;
   return object;
 }
 

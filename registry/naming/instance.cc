@@ -7,14 +7,12 @@
 #include <algorithm>
 #include <array>
 
-#include "common/input_limits.h"
 #include "common/text.h"
 
 namespace knacos::naming {
 namespace {
 
 constexpr int kBadWeightCode = 21001;
-constexpr int kBadMetadataCode = 21002;
 constexpr int kBadInstanceCode = 21004;
 
 Status Illegal(std::string_view field, std::string_view rule) {
@@ -48,32 +46,6 @@ Status CheckName(std::string_view field, std::string_view value, size_t limit) {
 
 }  // namespace
 
-void Metadata::Set(std::string_view key, std::string_view value) {
-  const auto at = std::ranges::lower_bound(entries_, key, {}, &Entry::first);
-  if (at != entries_.end() && at->first == key) {
-    at->second = value;
-  } else {
-    entries_.emplace(at, key, value);
-  }
-}
-
-Status Metadata::Add(std::string_view key, std::string_view value) {
-  Set(key, value);
-  if (std::ssize(entries_) <= input_limits.metadata_keys) return {};
-  return Illegal("metadata",
-                 fmt::format("it has more than the limit of {} keys (--max-metadata-keys)", input_limits.metadata_keys))
-      .WithNacosCode(kBadMetadataCode);
-}
-
-void Metadata::Erase(std::string_view key) {
-  std::erase_if(entries_, [key](const Entry& entry) { return entry.first == key; });
-}
-
-std::string_view Metadata::Get(std::string_view key) const {
-  const auto at = std::ranges::lower_bound(entries_, key, {}, &Entry::first);
-  return at != entries_.end() && at->first == key ? at->second : std::string_view();
-}
-
 BeatTimers BeatTimers::Of(const Metadata& metadata) {
   BeatTimers timers;
   const auto read = [&metadata](std::string_view key, Duration& timer) {
@@ -106,16 +78,6 @@ Status Validate(const ServiceKey& key) {
 }
 
 Status ValidateCluster(std::string_view cluster) { return CheckWord("clusterName", cluster, 64, "-_"); }
-
-Status Validate(const Metadata& metadata) {
-  size_t length = 0;
-  for (const auto& [key, value] : metadata) length += Utf16Length(key) + Utf16Length(value);
-  if (std::cmp_less_equal(length, input_limits.metadata_length)) return {};
-  return Illegal("metadata", fmt::format("its keys and values are longer than the limit of {} characters in all "
-                                         "(--max-metadata-length)",
-                                         input_limits.metadata_length))
-      .WithNacosCode(kBadMetadataCode);
-}
 
 Status ValidateWeight(double weight) {
   if (weight >= 0 && weight <= 10000) return {};

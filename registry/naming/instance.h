@@ -8,6 +8,7 @@
 
 #include "common/clock.h"
 #include "common/status.h"
+#include "registry/naming/metadata.h"
 
 namespace knacos::naming {
 
@@ -29,27 +30,6 @@ struct ServiceKey {
   friend Hash AbslHashValue(Hash hash, const ServiceKey& key) {
     return Hash::combine(std::move(hash), key.namespace_id, key.group, key.name);
   }
-};
-
-// String pairs in key order, each key once. A vector, since there are few and a member holds a million of these.
-class Metadata {
- public:
-  using Entry = std::pair<std::string, std::string>;
-
-  void Set(std::string_view key, std::string_view value);
-  // Set() for a user's input. It refuses a key too many at once, since each new key may move all the others.
-  Status Add(std::string_view key, std::string_view value);
-  void Erase(std::string_view key);
-  std::string_view Get(std::string_view key) const;  // Empty if absent.
-
-  bool empty() const { return entries_.empty(); }
-  size_t size() const { return entries_.size(); }
-  auto begin() const { return entries_.begin(); }
-  auto end() const { return entries_.end(); }
-  bool operator==(const Metadata&) const = default;
-
- private:
-  std::vector<Entry> entries_;
 };
 
 // An instance as it was registered.
@@ -94,7 +74,6 @@ struct BeatTimers {
 // Nacos's rules for names and values. The message names the field.
 Status Validate(const ServiceKey& key);
 Status Validate(const Instance& instance);
-Status Validate(const Metadata& metadata);
 Status ValidateCluster(std::string_view cluster);
 Status ValidateWeight(double weight);
 

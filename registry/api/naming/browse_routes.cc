@@ -136,7 +136,9 @@ json Provenance(const Backend& backend, const Listed& listed, const Registration
 }
 
 bool InstanceHas(const SearchTerm& term, const naming::Instance& instance) {
-  const auto in_entry = [&term](const auto& entry) { return term.FoundIn(entry.first + "=" + entry.second); };
+  const auto in_entry = [&term](const auto& entry) {
+    return term.FoundIn(fmt::format("{}={}", entry.first, entry.second));
+  };
   return term.FoundIn(instance.cluster) || term.FoundIn(JoinHostPort(instance.ip, instance.port)) ||
          std::any_of(instance.metadata.begin(), instance.metadata.end(), in_entry);
 }

@@ -222,7 +222,8 @@ Result<HttpResponse> PrometheusTargets(const Backend& backend, const HttpCall& c
     KNACOS_RETURN_IF_ERROR(CheckComplete(backend, listing));
     for (const naming::Listed& listed : listing.view->instances) {
       Json labels = {{"__meta_clusterName", listed.instance().cluster}};
-      for (auto [label, value] : listed.instance().metadata) {
+      for (const auto& [key_of_label, value] : listed.instance().metadata) {
+        std::string label(key_of_label);
         // Prometheus refuses the whole answer over one label that is not a name.
         std::ranges::replace_if(label, [](unsigned char c) { return c >= 0x80 || std::isalnum(c) == 0; }, '_');
         if (!label.empty()) labels[std::isdigit(label[0]) != 0 ? "_" + label : label] = value;

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+#include <iterator>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "common/status.h"
+
+namespace knacos::naming {
+
+// String pairs in key order, each key once. They are packed into one string, since a member holds a million of these
+// and Dubbo puts twenty short pairs in each. Views last until the next change.
+class Metadata {
+ public:
+  using Entry = std::pair<std::string_view, std::string_view>;
+
+  class Iterator {
+   public:
+    using iterator_category = std::input_iterator_tag;
+    using difference_type = std::ptrdiff_t;
+    using value_type = Entry;
+    using reference = Entry;
+    using pointer = void;
+
+    Iterator() = default;
+    explicit Iterator(const char* at) : at_(at) {}
+
+    Entry operator*() const;
+    Iterator& operator++();
+    Iterator operator++(int) { return std::exchange(*this, std::next(*this)); }
+    bool operator==(const Iterator&) const = default;
+
+   private:
+    friend class Metadata;
+    const char* at_ = nullptr;
+  };
+
+  void Set(std::string_view key, std::string_view value);
+  // Set() for a user's input. It refuses too much at once, since each new key may move all the others.
+  Status Add(std::string_view key, std::string_view value);
+  void Erase(std::string_view key);
+  std::string_view Get(std::string_view key) const;  // Empty if absent.
+
+  bool empty() const { return packed_.empty(); }
+  size_t size() const { return std::distance(begin(), end()); }
+  Iterator begin() const { return Iterator(packed_.data()); }
+  Iterator end() const { return Iterator(packed_.data() + packed_.size()); }
+  bool operator==(const Metadata&) const = default;
+
+ private:
+  // The offset and size of a key's entry or, with size 0, of the place for it.
+  std::pair<size_t, size_t> Locate(std::string_view key) const;
+
+  std::string packed_;  // For each entry, the sizes of its key and value, and then both.
+};
+
+Status Validate(const Metadata& metadata);
+
+}  // namespace knacos::naming
