@@ -1,0 +1,114 @@
+"""What each part of the suite runs. A part yields (workload, subject, figures)."""
+
+import os
+import secrets
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from bench.suite.servers import PASSWORD, ROOT, Cluster, Figures, Subject, knacos, wait_for
+
+Samples = Iterator[tuple[str, str, Figures]]
+
+COSTS = [f"{protocol}-{kind}" for protocol in ("grpc", "http") for kind in ("query", "config-read", "register")]
+HOLD = ("--connections", "5000", "--services", "10000")
+
+
+def rivals() -> list[Subject]:
+    subjects = [Subject("r-nacos", [ROOT / "scripts/as-rnacos"])]
+    if "NACOS_JAR" in os.environ:
+        subjects.append(Subject("Nacos", [ROOT / "scripts/as-nacos"]))
+    return subjects
+
+
+def request_costs(subjects: list[Subject], workloads: list[str]) -> Samples:
+    """The subjects take turns at each workload, each on a new server, so that a slow minute falls on all alike."""
+    floor = ("--floor-threads", str(len(os.sched_getaffinity(0))))
+    for workload in workloads:
+        for subject in subjects:
+            flags = {"Knacos": floor, "Nacos": ("--warm-up", "15s")}.get(subject.name, ())
+            with Cluster(subject) as cluster:
+                yield workload, subject.name, cluster.start_all().measure(workload, *flags)
+
+
+def compare() -> Samples:
+    subjects = [knacos(), *rivals()]
+    with_token = replace(
+        knacos("--auth", "on", name="Knacos with a token"),
+        env={"KNACOS_ADMIN_PASSWORD": PASSWORD},
+        bench_flags=("--username", "nacos"),
+    )
+    variants = [with_token, knacos("--threads", "1", name="Knacos on one loop")]
+    for workload in COSTS:
+        yield from request_costs([*variants, *subjects] if workload.endswith("query") else subjects, [workload])
+    for subject in subjects:
+        with Cluster(subject) as cluster:
+            seconds = cluster.start()
+            time.sleep(1)
+            yield "start", subject.name, {"start_ms": 1e3 * seconds, "resident_mib": cluster.resident_mib()}
+            yield "hold", subject.name, cluster.measure("hold", *HOLD)
+        with Cluster(subject) as cluster:
+            yield "replace", subject.name, cluster.start_all().measure("replace", "--duration", "4s")
+        with Cluster(subject, 3) as cluster:
+            yield "naming-push", subject.name, cluster.start_all().measure("naming-push", "--rounds", "20")
+            yield "config-push", subject.name, cluster.measure("config-push", "--rounds", "100")
+
+
+def growth() -> Samples:
+    for size in (10_000, 100_000):
+        name = f"Knacos with {size:,} services or configs"
+        for workload in ("grpc-query", "grpc-register"):
+            with Cluster(knacos()) as cluster:
+                yield workload, name, cluster.start_all().measure(workload, "--services", str(size))
+        with Cluster(knacos()) as cluster:
+            figures = cluster.start_all().measure("grpc-config-read", "--configs", str(size))
+            cluster.kill(0)
+            yield "grpc-config-read", name, figures | {"start_ms": 1e3 * cluster.start()}
+        yield "hold", name, _hold_and_join(size)
+    for members in (3, 5, 7):
+        with Cluster(knacos(), members) as cluster:
+            yield "naming-push", f"{members} members", cluster.start_all().measure("naming-push")
+
+
+def _hold_and_join(services: int) -> Figures:
+    """One member holds the instances while a second joins it. Then both rest."""
+    rest, sent = 10, "knacos_distro_bytes_total"
+    with Cluster(knacos(), 2) as cluster:
+        cluster.start()
+        with cluster.staying("hold", "--connections", "1000", "--services", str(services), "--stay") as figures:
+            joined = cluster.start(1)
+            if cluster.metric(1, "knacos_instances") != 10 * services:
+                raise RuntimeError("a member began to serve without every instance")
+            time.sleep(rest)
+            before = cluster.metric(0, sent)
+            time.sleep(rest)
+            return figures | {"join_s": joined, "idle_peer_bytes_per_s": (cluster.metric(0, sent) - before) / rest}
+
+
+def soak() -> Samples:
+    with Cluster(knacos(), 3) as cluster:
+        yield "soak", "3 members", cluster.start_all().measure("soak", "--warm-up", "4m", "--duration", "10m")
+
+
+def kubernetes() -> Samples:
+    definition = ROOT / "crds/nacosrecords.yaml"
+    subprocess.run(["kubectl", "apply", "--server-side", "-f", definition], check=True)
+    subprocess.run(["kubectl", "wait", "--for", "condition=Established", "-f", definition], check=True)
+    subject = replace(
+        knacos("--store", "kubernetes", "--cluster", "bench", "--pod-name", "bench-0", "--pod-namespace", "default"),
+        env={"KNACOS_STORE_KEY": secrets.token_hex(32), "KNACOS_TOKEN_KEY": secrets.token_hex(32)},
+    )
+    name, configs = "Kubernetes store", 5000
+    with Cluster(subject) as cluster:
+        # Rounds are far enough apart to stay under the store's pace, which would otherwise be all that is measured.
+        yield "config-push", name, cluster.start_all().measure("config-push", "--rounds", "100")
+        cluster.measure("grpc-config-read", "--configs", str(configs), "--duration", "100ms")
+        cluster.kill(0)
+        began = time.monotonic()
+        cluster.start()
+        wait_for(lambda: cluster.metric(0, "knacos_configs") >= configs, "the configs to load")
+        yield "start", name, {"start_ms": 1e3 * (time.monotonic() - began), "resident_mib": cluster.resident_mib()}
+
+
+PARTS: dict[str, Callable[[], Samples]] = {part.__name__: part for part in (compare, growth, soak, kubernetes)}
