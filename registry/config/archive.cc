@@ -173,6 +173,9 @@ Result<std::map<std::string, Details>> ParseNewMetadata(const std::string& text)
       return Status::Invalid(
           fmt::format("{} line {}: an item needs a group, a dataId and a type", kNewMetadata, item.Mark().line + 1));
     }
+    if (!IsUtf8(field("group")) || !IsUtf8(field("dataId"))) {
+      return Status::Invalid(fmt::format("{} line {}: a name is not UTF-8", kNewMetadata, item.Mark().line + 1));
+    }
     items[field("group") + '/' + field("dataId")] = {
         .type = field("type"), .app_name = field("appName"), .description = field("desc")};
   }
@@ -187,7 +190,9 @@ Status ApplyNewMetadata(const std::string& text, Archive& archive) {
   try {
     KNACOS_ASSIGN_OR_RETURN(items, ParseNewMetadata(text));
   } catch (const YAML::Exception& error) {
-    return Status::Invalid(fmt::format("{} line {}: {}", kNewMetadata, error.mark.line + 1, error.msg));
+    // The library's message may quote one byte of a character.
+    const std::string reason = IsUtf8(error.msg) ? error.msg : "it is not valid YAML";
+    return Status::Invalid(fmt::format("{} line {}: {}", kNewMetadata, error.mark.line + 1, reason));
   }
   for (Publication& config : std::exchange(archive.configs, {})) {
     std::string path = fmt::format("{}/{}", config.key.group(), config.key.data_id());
