@@ -114,7 +114,7 @@ HttpResponse LoadAnswer(const Load& load) {
 // Has each member move what it holds beyond the mean and `loaderFactor` of it. An SDK picks where it goes, since a
 // member's own address may be one that it cannot reach.
 Status EvenOut(const RpcRouter& rpc, Peers& peers, const HttpCallPtr& call) {
-  std::string_view text = call->Param("loaderFactor");
+  std::string_view text = call->Param("loaderFactor", call->Param("loaderFactorStr"));  // The Java client's name.
   if (text.ends_with('f')) text.remove_suffix(1);  // Nacos's own default is written as Java writes a float.
   const double factor = text.empty() ? kUsualLoaderFactor : ParseNumber<double>(text).value_or(-1);
   if (!(factor >= 0 && factor <= 1)) return Status::Invalid("Param 'loaderFactor' is illegal, it must be from 0 to 1.");
