@@ -6,6 +6,7 @@
 #include <map>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace knacos::auth {
 namespace {
@@ -102,6 +103,27 @@ TEST_F(AuthTest, ANewPasswordEndsTheOldOneAndItsTokens) {
   EXPECT_EQ(Present(token).code(), Code::kDenied);
   EXPECT_EQ(LogIn("ann", "right"), Code::kDenied);
   EXPECT_EQ(LogIn("ann", "new"), Code::kOk);
+}
+
+TEST_F(AuthTest, TellsOfEachLossOfRightsAndOfNoGain) {
+  using Loss = Directory::Loss;
+  std::vector<Loss> losses;
+  directory_.OnLoss([&losses](const std::string& user, Loss loss) {
+    EXPECT_EQ(user, "ann");
+    losses.push_back(loss);
+  });
+  const auto losses_by = [&losses](const Status& change) {
+    EXPECT_TRUE(change.ok()) << change.message();
+    return std::exchange(losses, {});
+  };
+  EXPECT_THAT(losses_by(directory_.CreateUser("bob", "right")), testing::IsEmpty());
+  EXPECT_THAT(losses_by(directory_.Bind("dev", "ann")), testing::IsEmpty());
+  EXPECT_THAT(losses_by(directory_.AddGrant("dev", {"dev:*:*", "r"})), testing::IsEmpty());
+  EXPECT_THAT(losses_by(directory_.AddGrant("dev", {"test:*:*", "r"})), testing::IsEmpty());
+  EXPECT_THAT(losses_by(directory_.RemoveGrant("dev", {"dev:*:*", "r"})), testing::ElementsAre(Loss::kGrants));
+  EXPECT_THAT(losses_by(directory_.Unbind("dev", "ann")), testing::ElementsAre(Loss::kGrants));
+  EXPECT_THAT(losses_by(directory_.ChangePassword("ann", "new")), testing::ElementsAre(Loss::kLogin));
+  EXPECT_THAT(losses_by(directory_.DeleteUser("ann")), testing::ElementsAre(Loss::kLogin));
 }
 
 TEST_F(AuthTest, ANamesakeInheritsNeitherTokensNorRoles) {

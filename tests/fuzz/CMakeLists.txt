@@ -1,0 +1,39 @@
+set(targets document_targets.cc peer_target.cc request_targets.cc)
+
+if(NOT KNACOS_FUZZ)
+  # The entry points are compiled here only to keep them in step.
+  add_executable(fuzz_test ${targets} main.cc replay_test.cc)
+  knacos_include_root(fuzz_test root)
+  target_include_directories(fuzz_test PRIVATE ${root})
+  target_link_libraries(fuzz_test PRIVATE
+    knacos_api_config knacos_directory knacos_net knacos_pods knacos_store GTest::gtest_main)
+  target_compile_definitions(fuzz_test PRIVATE INPUTS="${CMAKE_CURRENT_SOURCE_DIR}/inputs")
+  target_compile_options(fuzz_test PRIVATE -O0)
+  gtest_discover_tests(fuzz_test DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
+  return()
+endif()
+
+# scripts/fuzz builds this, with clang. It takes only the parsers' own files: their whole folders would take ten times
+# as long to compile.
+set(parsers
+  common/crypto.cc common/json_text.cc common/log.cc common/text.cc kube/object.cc
+  registry/api/config/poll_list.cc registry/api/form.cc registry/api/json_view.cc
+  registry/config/archive.cc registry/config/key.cc registry/config/model.cc registry/config/publication.cc
+  registry/config/zip.cc registry/directory/codec.cc registry/durable/store.cc registry/fanout/notice.cc
+  registry/naming/instance.cc registry/naming/metadata.cc registry/net/grpc_payload.cc registry/net/peer_link.cc
+  registry/pods/annotations.cc registry/store/backup.cc)
+set(protos registry/directory/distro.proto registry/fanout/notices.proto registry/net/wire.proto)
+list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/)
+list(TRANSFORM protos PREPEND ${PROJECT_SOURCE_DIR}/)
+protobuf_generate_cpp(generated_sources generated_headers ${protos})
+
+add_executable(knacos-fuzz ${targets} main.cc ${parsers} ${generated_sources})
+set_target_properties(knacos-fuzz PROPERTIES UNITY_BUILD OFF)
+target_include_directories(knacos-fuzz PRIVATE ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_options(knacos-fuzz PRIVATE -O1 -w -fsanitize=fuzzer-no-link)
+# It calls a template in Debian's libfmt, whose name clang mangles differently from GCC.
+set_source_files_properties(${PROJECT_SOURCE_DIR}/common/text.cc PROPERTIES COMPILE_DEFINITIONS FMT_HEADER_ONLY)
+target_link_options(knacos-fuzz PRIVATE -fsanitize=fuzzer)
+target_link_libraries(knacos-fuzz PRIVATE
+  absl::flat_hash_map absl::strings fmt::fmt nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::zip
+  protobuf::libprotobuf-lite simdjson::simdjson spdlog::spdlog yaml-cpp)
