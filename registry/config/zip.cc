@@ -5,6 +5,8 @@
 
 #include <memory>
 
+#include "common/text.h"
+
 namespace knacos::config {
 namespace {
 
@@ -57,6 +59,8 @@ Result<std::vector<ZipFile>> Unzip(std::string_view bytes, const ZipLimits& limi
   for (size_t index = 0; index < count; ++index) {
     if (zip_stat_index(archive.get(), index, 0, &stats[index]) != 0)
       return Status::Invalid(zip_strerror(archive.get()));
+    // libzip converts names to UTF-8, but takes some malformed text for it.
+    if (!IsUtf8(stats[index].name)) return Status::Invalid(fmt::format("the name of entry {} is not UTF-8", index + 1));
     if (stats[index].size > room) {
       return Status::TooLarge(
           fmt::format("an archive may unpack to at most {} bytes: import it in parts", limits.unpacked_bytes));
