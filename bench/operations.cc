@@ -32,7 +32,7 @@ Status Unexpected(std::string_view wanted, const Message& reply) {
 
 // The JSON of a reply that reports success.
 Result<JsonView> Success(const Message& reply) {
-  const Result<JsonView> json = JsonView::Parse(reply.body);
+  Result<JsonView> json = JsonView::Parse(reply.body);
   if (json.ok() && (reply.http_status == 200 || (*json)["resultCode"].Int() == 200)) return json;
   return Unexpected("success", reply);
 }
