@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <map>
-#include <mutex>
 #include <tuple>
 
 #include "common/json_text.h"
@@ -20,7 +19,6 @@ using Listening = config::Listeners::Listening;
 
 // Takes {"key": path} or {"ip": address}, and answers [{"ip", "key", "md5"}].
 constexpr std::string_view kListenersMethod = "config.listeners";
-constexpr Duration kListenersTimeout = 3s;
 
 Result<std::string> LocalListeners(config::Centre& centre, std::string_view request) {
   KNACOS_ASSIGN_OR_RETURN(const JsonView asked, JsonView::Parse(request));
@@ -34,29 +32,27 @@ Result<std::string> LocalListeners(config::Centre& centre, std::string_view requ
   return fmt::format("[{}]", fmt::join(items, ","));
 }
 
-// Merges the members' answers, and answers the call with the last of them.
+// Merges the members' answers into the call's.
 class ListenerCensus {
  public:
-  ListenerCensus(HttpCallPtr call, Generation generation, bool by_ip, size_t members)
-      : call_(std::move(call)), generation_(generation), by_ip_(by_ip), awaited_(members) {}
+  ListenerCensus(const HttpCall& call, Generation generation, bool by_ip)
+      : call_(call), generation_(generation), by_ip_(by_ip) {}
 
   void Add(const std::string& member, const Result<std::string>& answer) {
-    const std::lock_guard lock(mutex_);
     if (!answer.ok() || !Merge(*answer).ok()) unanswered_.push_back(JsonString(member));
-    if (--awaited_ == 0) Answer();
   }
 
- private:
-  void Answer() {
+  HttpResponse Answer() const {
     std::vector<std::string> fields;
     for (const auto& [name, md5] : found_) fields.push_back(JsonString(name) + ':' + JsonString(md5));
     const std::string head = generation_ == Generation::kV1
                                  ? R"("collectStatus":200,"lisentersGroupkeyStatus")"
                                  : fmt::format(R"("queryType":"{}","listenersStatus")", by_ip_ ? "ip" : "config");
-    call_->Answer(DataAnswer(generation_, fmt::format(R"({{{}:{{{}}},"unansweredMembers":[{}]}})", head,
-                                                      fmt::join(fields, ","), fmt::join(unanswered_, ","))));
+    return DataAnswer(generation_, fmt::format(R"({{{}:{{{}}},"unansweredMembers":[{}]}})", head,
+                                               fmt::join(fields, ","), fmt::join(unanswered_, ",")));
   }
 
+ private:
   Status Merge(std::string_view answer) {
     KNACOS_ASSIGN_OR_RETURN(const JsonView items, JsonView::Parse(answer));
     return items.ForEachItem([this](JsonView item) {
@@ -69,16 +65,14 @@ class ListenerCensus {
   }
 
   bool Shows(const config::Key& key) const {
-    const std::string_view namespace_id = call_->Param(NamespaceParameter(generation_));
-    const bool in_scope = namespace_id.empty() || call_->Bool("all", false) || namespace_id == key.namespace_id();
-    return in_scope && Permit(call_->principal(), auth::Action::kRead, key).ok();
+    const std::string_view namespace_id = call_.Param(NamespaceParameter(generation_));
+    const bool in_scope = namespace_id.empty() || call_.Bool("all", false) || namespace_id == key.namespace_id();
+    return in_scope && Permit(call_.principal(), auth::Action::kRead, key).ok();
   }
 
-  const HttpCallPtr call_;
+  const HttpCall& call_;
   const Generation generation_;
   const bool by_ip_;
-  std::mutex mutex_;
-  size_t awaited_;
   std::map<std::string, std::string> found_;
   std::vector<std::string> unanswered_;
 };
@@ -95,16 +89,13 @@ Result<std::string> ListenersRequest(const HttpCall& call, Generation generation
 Status GatherListeners(config::Centre& centre, Peers& peers, const HttpCallPtr& call, Generation generation,
                        bool by_ip) {
   KNACOS_ASSIGN_OR_RETURN(const std::string request, ListenersRequest(*call, generation, by_ip));
-  const bool everywhere = call->Bool("aggregation", true);
-  std::vector<MemberState> others = peers.Members();
-  std::erase_if(others, [everywhere](const MemberState& member) { return member.self || !everywhere; });
-  const auto census = std::make_shared<ListenerCensus>(call, generation, by_ip, others.size() + 1);
-  census->Add("this member", LocalListeners(centre, request));
-  for (const MemberState& member : others) {
-    peers.Call(member.address.name, kListenersMethod, request, kListenersTimeout,
-               member.linked ? Peers::Path::kLink : Peers::Path::kHttp,
-               [census, name = member.address.name](const Result<std::string>& answer) { census->Add(name, answer); });
-  }
+  const auto members = call->Bool("aggregation", true) ? peers.Members() : std::vector<MemberState>();
+  AskOthers(peers, members, kListenersMethod, request, [=, &centre](const Answers& answers) {
+    ListenerCensus census(*call, generation, by_ip);
+    census.Add("this member", LocalListeners(centre, request));
+    for (const auto& [member, answer] : answers) census.Add(member, answer);
+    call->Answer(census.Answer());
+  });
   return {};
 }
 
