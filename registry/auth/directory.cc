@@ -253,8 +253,8 @@ void Directory::UserChanged(std::string_view user, const Records::Value& value) 
   }
   lock.unlock();
   if (!former) return;
-  if (!account || account->stamp() != former.mapped()->stamp()) {
-    on_loss_(former.key(), Loss::kLogin);
+  if (!account) {
+    on_loss_(former.key(), Loss::kAccount);
   } else if (!std::ranges::includes(account->record().roles, former.mapped()->record().roles)) {
     on_loss_(former.key(), Loss::kGrants);
   }

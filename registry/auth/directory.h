@@ -65,10 +65,10 @@ class Directory {
   // `records` must not have loaded yet, and must stop calling its observers before this is destroyed.
   Directory(Records& records, int password_cost);
 
-  // What a user can lose.
+  // What a user can lose. A new password is not here: rotating one must not unlist the providers that use it.
   enum class Loss : uint8_t {
-    kLogin,   // They were deleted, or have a new password.
-    kGrants,  // A role was taken from them, or a grant from a role of theirs.
+    kAccount,  // They were deleted.
+    kGrants,   // A role was taken from them, or a grant from a role of theirs.
   };
   using LossObserver = std::function<void(const std::string& user, Loss loss)>;
 

@@ -90,7 +90,7 @@ class StoredAuth final : public AuthModule {
     // An SDK that can still log in comes back for what it still may have, so meanwhile its instances linger.
     directory_->OnLoss([&rpc](const std::string& user, auth::Directory::Loss loss) {
       using Ending = api::Session::Ending;
-      rpc.Disconnect(user, loss == auth::Directory::Loss::kLogin ? Ending::kClosed : Ending::kMovedAway);
+      rpc.Disconnect(user, loss == auth::Directory::Loss::kAccount ? Ending::kClosed : Ending::kMovedAway);
     });
   }
 

@@ -211,15 +211,20 @@ def test_a_change_is_in_effect_on_every_member_when_it_is_acknowledged(members):
     assert everywhere(token) == {403}
 
 
-@pytest.mark.parametrize(("method", "more"), [("DELETE", {}), ("PUT", {"newPassword": "another"})])
-def test_a_user_who_is_deleted_or_has_a_new_password_loses_their_connections_on_every_member(members, method, more):
+def test_a_new_password_unlists_nothing_and_a_deleted_user_loses_their_connections_on_every_member(members):
     user, service, admin = new_user(members[0], ("public:*:*", "rw")), Service(), members[1].connect()
     by_token = members[1].connect(headers={"accessToken": token_of(members[0], user)})
     by_password = members[2].connect(headers={"username": user, "password": f"secret-of-{user}"})
     for port, client in enumerate((admin, by_token, by_password)):
         eventually(lambda port=port, client=client: service.register(client, instance(port)).ok)
     service.wait_listed(admin, [0, 1, 2])
-    members[0].http.ok(method, "/v1/auth/users", username=user, **more)
+
+    members[0].http.ok("PUT", "/v1/auth/users", username=user, newPassword="another")
+    for client in (by_token, by_password):
+        eventually(lambda client=client: Config().query(client)["errorCode"] == 403)
+    assert ports(service.query(admin)) == [0, 1, 2]
+
+    members[0].http.ok("DELETE", "/v1/auth/users", username=user)
     by_token.wait_stream_end()
     by_password.wait_stream_end()
     service.wait_listed(admin, [0])

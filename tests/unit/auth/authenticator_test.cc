@@ -122,8 +122,8 @@ TEST_F(AuthTest, TellsOfEachLossOfRightsAndOfNoGain) {
   EXPECT_THAT(losses_by(directory_.AddGrant("dev", {"test:*:*", "r"})), testing::IsEmpty());
   EXPECT_THAT(losses_by(directory_.RemoveGrant("dev", {"dev:*:*", "r"})), testing::ElementsAre(Loss::kGrants));
   EXPECT_THAT(losses_by(directory_.Unbind("dev", "ann")), testing::ElementsAre(Loss::kGrants));
-  EXPECT_THAT(losses_by(directory_.ChangePassword("ann", "new")), testing::ElementsAre(Loss::kLogin));
-  EXPECT_THAT(losses_by(directory_.DeleteUser("ann")), testing::ElementsAre(Loss::kLogin));
+  EXPECT_THAT(losses_by(directory_.ChangePassword("ann", "new")), testing::IsEmpty());
+  EXPECT_THAT(losses_by(directory_.DeleteUser("ann")), testing::ElementsAre(Loss::kAccount));
 }
 
 TEST_F(AuthTest, ANamesakeInheritsNeitherTokensNorRoles) {
