@@ -15,6 +15,8 @@ def check_discovery(driver: Driver, members: Sequence[Endpoint]) -> None:
     service = fresh("orders")
     steady, passing = driver.client([members[0]]), driver.client([members[len(members) // 2]])
     consumer = driver.client([members[-1]])
+    # Go registers again all that it holds a moment after it connects, which would undo a quick deregistration.
+    passing.register(fresh("other"), 8002)
     steady.register(service, 8001)
     consumer.subscribe(service)
     consumer.wait_told(service, [8001])

@@ -9,6 +9,9 @@ const GROUP = "DEFAULT_GROUP";
 const logger = Object.assign(new Console(process.stderr), { debug() {}, info() {} });
 const clients = new Map();
 
+// NacosConfigClient wraps this, and sends every client on the machine through whichever one opened port 7777 first.
+const { DataClient } = NacosConfigClient.prototype;
+
 const emit = (message) => process.stdout.write(JSON.stringify(message) + "\n");
 const tell = ({ client, key }, told) => emit({ client, key, told });
 const healthyPorts = (hosts) => hosts.filter((host) => host.healthy).map((host) => host.port).sort((a, b) => a - b);
@@ -27,7 +30,7 @@ function config(command) {
   const client = clients.get(command.client);
   if (!client.config) {
     const { servers, username, password } = client;
-    client.config = new NacosConfigClient({ serverAddr: servers, username, password, cacheDir: command.client });
+    client.config = new DataClient({ serverAddr: servers, username, password, cacheDir: command.client });
     client.config.on("error", (error) => logger.error(error.message));
   }
   return client.config;
