@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstring>
@@ -14,12 +15,54 @@ namespace {
 
 using EntrySizes = std::array<uint32_t, 2>;
 
+size_t PackedSize(std::string_view key, std::string_view value) {
+  return sizeof(EntrySizes) + key.size() + value.size();
+}
+
+// With no spare room, which a string that grows in place would keep.
+std::string WithRoomFor(size_t size) {
+  std::string text(size, '\0');
+  text.clear();
+  return text;
+}
+
+void AppendPacked(std::string& out, std::string_view key, std::string_view value) {
+  const EntrySizes sizes = {static_cast<uint32_t>(key.size()), static_cast<uint32_t>(value.size())};
+  out.append(reinterpret_cast<const char*>(sizes.data()), sizeof sizes).append(key).append(value);
+}
+
+Status CheckKeyCount(size_t count) {
+  if (std::cmp_less_equal(count, input_limits.metadata_keys)) return {};
+  return BadMetadata(
+      fmt::format("it has more than the limit of {} keys (--max-metadata-keys)", input_limits.metadata_keys));
+}
+
+}  // namespace
+
 Status BadMetadata(std::string_view rule) {
   constexpr int kNacosCode = 21002;
   return Status::Invalid(fmt::format("Param 'metadata' is illegal, {}.", rule)).WithNacosCode(kNacosCode);
 }
 
-}  // namespace
+Status Metadata::Builder::Add(std::string_view key, std::string value) {
+  constexpr size_t kUsualPairs = 8;
+  pairs_.reserve(kUsualPairs);
+  pairs_.emplace_back(key, std::move(value));
+  return CheckKeyCount(pairs_.size());
+}
+
+Metadata Metadata::Builder::Finish() && {
+  const auto key_of = &std::pair<std::string, std::string>::first;
+  std::ranges::reverse(pairs_);
+  std::ranges::stable_sort(pairs_, {}, key_of);
+  pairs_.erase(std::ranges::unique(pairs_, {}, key_of).begin(), pairs_.end());
+  size_t size = 0;
+  for (const auto& [key, value] : pairs_) size += PackedSize(key, value);
+  Metadata metadata;
+  metadata.packed_ = WithRoomFor(size);
+  for (const auto& [key, value] : pairs_) AppendPacked(metadata.packed_, key, value);
+  return metadata;
+}
 
 Metadata::Entry Metadata::Iterator::operator*() const {
   EntrySizes sizes{};
@@ -43,23 +86,9 @@ std::pair<size_t, size_t> Metadata::Locate(std::string_view key) const {
 
 void Metadata::Set(std::string_view key, std::string_view value) {
   const auto [offset, old_size] = Locate(key);
-  const EntrySizes sizes = {static_cast<uint32_t>(key.size()), static_cast<uint32_t>(value.size())};
-  // Made anew, since a string that grows in place keeps up to as much again in reserve.
-  std::string next(packed_.size() - old_size + sizeof sizes + key.size() + value.size(), '\0');
-  next.clear();
-  next.append(packed_, 0, offset).append(reinterpret_cast<const char*>(sizes.data()), sizeof sizes);
-  next.append(key).append(value).append(packed_, offset + old_size);
-  packed_.swap(next);
-}
-
-Status Metadata::Add(std::string_view key, std::string_view value) {
-  Set(key, value);
-  if (std::cmp_greater(size(), input_limits.metadata_keys)) {
-    return BadMetadata(
-        fmt::format("it has more than the limit of {} keys (--max-metadata-keys)", input_limits.metadata_keys));
-  }
-  // No text has more characters than bytes, so most need not be counted.
-  return std::cmp_greater(packed_.size(), input_limits.metadata_length) ? Validate(*this) : Status();
+  std::string next = WithRoomFor(packed_.size() - old_size + PackedSize(key, value));
+  AppendPacked(next.append(packed_, 0, offset), key, value);
+  packed_.swap(next.append(packed_, offset + old_size));
 }
 
 void Metadata::Erase(std::string_view key) {
@@ -73,6 +102,7 @@ std::string_view Metadata::Get(std::string_view key) const {
 }
 
 Status Validate(const Metadata& metadata) {
+  KNACOS_RETURN_IF_ERROR(CheckKeyCount(metadata.size()));
   size_t length = 0;
   for (const auto& [key, value] : metadata) length += Utf16Length(key) + Utf16Length(value);
   if (std::cmp_less_equal(length, input_limits.metadata_length)) return {};

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "common/status.h"
 
@@ -37,9 +38,18 @@ class Metadata {
     const char* at_ = nullptr;
   };
 
+  // Collects a user's pairs, of which the last of a key counts. Set() for each would cost the square of their number.
+  class Builder {
+   public:
+    // Refuses a pair too many, be it a repeated key or not.
+    Status Add(std::string_view key, std::string value);
+    Metadata Finish() &&;
+
+   private:
+    std::vector<std::pair<std::string, std::string>> pairs_;
+  };
+
   void Set(std::string_view key, std::string_view value);
-  // Set() for a user's input. It refuses too much at once, since each new key may move all the others.
-  Status Add(std::string_view key, std::string_view value);
   void Erase(std::string_view key);
   std::string_view Get(std::string_view key) const;  // Empty if absent.
 
@@ -57,5 +67,8 @@ class Metadata {
 };
 
 Status Validate(const Metadata& metadata);
+
+// The refusal of metadata that breaks `rule`.
+Status BadMetadata(std::string_view rule);
 
 }  // namespace knacos::naming

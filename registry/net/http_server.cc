@@ -125,10 +125,11 @@ class HttpConnection final : public Stream::Reader,
     } else {
       input_.erase(0, used);
     }
+    const bool held_back = Busy();  // Asked first, since the kernel may take the whole backlog at once.
     stream_->Flush();
     // Reading goes on behind a held request, or we would not see the client hang up.
-    stream_->PauseReading(Busy() && input_.size() > kMaxQueuedBytes);
-    if (!Busy() && input_.size() > static_cast<size_t>(service_.limits.header_bytes)) {
+    stream_->PauseReading(held_back && input_.size() > kMaxQueuedBytes);
+    if (!held_back && input_.size() > static_cast<size_t>(service_.limits.header_bytes)) {
       return Refuse(http::error::header_limit);  // A chunk header or a trailer that never ends.
     }
     if (awaiting_answer_) {

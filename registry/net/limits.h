@@ -17,7 +17,7 @@ struct Limits {
   int64_t connections = 100'000;
   Duration idle_time = 2min;
   Duration request_time = 1min;
-  std::shared_ptr<UploadBudget> uploads = std::make_shared<UploadBudget>();  // One for all ports.
+  std::shared_ptr<UploadBudget> uploads = std::make_shared<UploadBudget>();  // One for both client ports.
 };
 
 }  // namespace knacos::net

@@ -45,14 +45,14 @@ Result<int> ReadPort(const Json& pod) {
 Result<naming::Metadata> ReadJsonMetadata(std::string_view text) {
   const Json object = Json::parse(text, nullptr, /*allow_exceptions=*/false);
   if (!object.is_object()) return Bad("metadata", R"(it is not a JSON object, such as {"version": "2"})");
-  naming::Metadata metadata;
+  naming::Metadata::Builder metadata;
   for (const auto& [key, value] : object.items()) {
     if (value.is_structured()) return Bad("metadata", fmt::format("the value of '{:.64}' must be text", key));
     if (value.is_null()) continue;
     KNACOS_RETURN_IF_ERROR(
         Blame("metadata", metadata.Add(key, value.is_string() ? value.get<std::string>() : value.dump())));
   }
-  return metadata;
+  return std::move(metadata).Finish();
 }
 
 Result<naming::Metadata> ReadMetadata(std::string_view text) {
@@ -60,7 +60,7 @@ Result<naming::Metadata> ReadMetadata(std::string_view text) {
     return Bad("metadata", fmt::format("it is over {} bytes, too long for --max-metadata-length", most));
   }
   if (text.starts_with('{') || text.starts_with('[')) return ReadJsonMetadata(text);
-  naming::Metadata metadata;
+  naming::Metadata::Builder metadata;
   for (const std::string_view line : Split(text, '\n')) {
     for (const std::string_view pair : Split(line, ',')) {
       if (Trim(pair).empty()) continue;
@@ -71,10 +71,10 @@ Result<naming::Metadata> ReadMetadata(std::string_view text) {
                                            "JSON object",
                                            Trim(pair)));
       }
-      KNACOS_RETURN_IF_ERROR(Blame("metadata", metadata.Add(key, Trim(pair.substr(equals + 1)))));
+      KNACOS_RETURN_IF_ERROR(Blame("metadata", metadata.Add(key, std::string(Trim(pair.substr(equals + 1))))));
     }
   }
-  return metadata;
+  return std::move(metadata).Finish();
 }
 
 }  // namespace

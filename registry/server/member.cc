@@ -36,13 +36,10 @@ bool AwaitSignal(Duration timeout) {
 
 void Member::Declare(Flags& flags) {
   settings_.Declare(flags);
-  flags.Section("Login");
   auth_->Declare(flags);
   monitoring_.Declare(flags);
   flags.Section("Naming");
   naming_settings_.Declare(flags);
-  pods_->Declare(flags);
-  flags.Section("Configs and the store");
   durable_->Declare(flags);
 }
 

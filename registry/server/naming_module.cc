@@ -29,7 +29,7 @@ NamingModule::NamingModule(const NamingSettings& settings, const Platform& platf
       platform_(platform),
       directory_(directory),
       durable_(directory, records, platform.workers, platform.timers),
-      udp_(directory, datagrams, platform.timers, platform.clock),
+      udp_(directory, durable_, datagrams, platform.timers, platform.clock),
       backend_{directory, durable_, udp_, http, rpc},
       fuzzy_watches_(api::ns::WatchableServices(backend_), rpc),
       prober_(settings.probe_link_local),

@@ -12,7 +12,6 @@ namespace {
 class WatchedPods final : public PodsModule {
  public:
   // What to watch comes from the NacosCluster, so that changing it restarts no member.
-  void Declare(Flags& /*flags*/) override {}
 
   Status Start(const Platform& platform, naming::PodSink& sink, MembersObserver on_members) override {
     const Site& site = platform.site;

@@ -4,7 +4,6 @@
 #include <memory>
 #include <vector>
 
-#include "common/flags.h"
 #include "common/status.h"
 #include "registry/naming/pod_sink.h"
 #include "registry/server/platform.h"
@@ -20,8 +19,6 @@ class PodsModule {
 
   static std::unique_ptr<PodsModule> Make();
   virtual ~PodsModule() = default;
-
-  virtual void Declare(Flags& flags) = 0;
 
   // Does not block. Fails only for what no retry can mend. `sink` must last until Stop().
   virtual Status Start(const Platform& platform, naming::PodSink& sink, MembersObserver on_members) = 0;

@@ -1,6 +1,8 @@
 """The SQLite store under crashes, a full disk and outages; backups; and the formats that later releases must open."""
 
+import json
 import os
+import socket
 import stat
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +10,7 @@ from http.client import HTTPException
 
 import pytest
 
-from harness import Config, Service, eventually, failed, instance, run, run_program, succeeded
+from harness import Config, Service, eventually, failed, instance, ports, run, run_program, succeeded
 from process.config_helpers import CONFIGS, database, history, long_poll, publish, read
 from process.stored_sample import FIXTURES, SAMPLE, check_sample, write_sample
 
@@ -104,6 +106,25 @@ def test_a_member_that_starts_during_an_outage_never_answers_not_found(start_mem
         assert member.metrics()["knacos_store_loaded"] == 0
     answer = eventually(lambda: member.http.call("GET", CONFIGS, **config.key), lambda answer: answer[0] != 503)
     assert answer == (200, "stored")
+
+
+def test_a_member_that_starts_during_an_outage_pushes_no_empty_list_over_udp(start_members):
+    members, service = start_members(), Service()
+    member = members[0]
+    member.http.ok("POST", "/v1/ns/service", **service.http_key, ephemeral="false")
+    checker = {"clusterName": "DEFAULT", "healthChecker": {"type": "NONE"}, "checkPort": 80}
+    member.http.ok("PUT", "/v1/ns/cluster", **service.http_key, **checker, useInstancePort4Check="true")
+    succeeded(service.register(member.connect(), instance(1, ephemeral=False)), "InstanceResponse")
+    member.stop()
+    with socket.socket(type=socket.SOCK_DGRAM) as receiver:
+        receiver.bind(("127.0.0.1", 0))
+        receiver.settimeout(60)
+        with database(members) as store:
+            store.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")
+            member.start()
+            poll = service.http_key | {"udpPort": receiver.getsockname()[1]}
+            assert member.http.call("GET", "/v1/ns/instance/list", **poll)[0] == 503
+        assert ports(json.loads(json.loads(receiver.recv(65536))["data"])) == [1]
 
 
 def test_a_store_that_cannot_be_used_ends_the_member_with_one_clear_line(start_members):

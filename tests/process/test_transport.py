@@ -28,6 +28,15 @@ def answer_to(connection, request):
     return response.status, response.read().decode()
 
 
+def test_pipelined_requests_that_wait_behind_large_answers_are_not_taken_for_one_long_header(start_members):
+    member, config = start_members(flags=["--max-header-size", "1KiB"])[0], Config("a", "g")
+    config.store(member.connect(), "x" * 70_000)
+    read = b"GET /nacos/v1/cs/configs?dataId=a&group=g HTTP/1.1\r\n%s\r\n"
+    with dial(member) as connection:
+        connection.sendall(read % b"" * 99 + read % b"Connection: close\r\n")
+        assert connection.makefile("rb").read().count(b"HTTP/1.1 200 OK") == 100
+
+
 def test_requests_may_be_pipelined_chunked_or_sent_a_byte_at_a_time(start_members):
     member = start_members()[0]
     publish = (

@@ -107,7 +107,7 @@ Result<HttpResponse> List(const Backend& backend, const HttpCall& call) {
   KNACOS_ASSIGN_OR_RETURN(query.clusters, ClusterList(call.Param(IsV1(call) ? "clusters" : "clusterName")));
   if (!IsV3(call)) SubscribeByUdp(backend, call, service, query.clusters);
   const directory::Directory::Listing listing = backend.directory.List(service);
-  KNACOS_RETURN_IF_ERROR(CheckComplete(backend, listing));
+  KNACOS_RETURN_IF_ERROR(CheckComplete(backend.durable, listing));
   if (IsV3(call)) {
     const naming::Query of_cluster{call.Param("clusterName", naming::kDefaultCluster)};
     return ResultAnswer(InstancesJson(service, naming::Select(*listing.view, of_cluster)));
@@ -146,7 +146,7 @@ Result<HttpResponse> Describe(const Backend& backend, const HttpCall& call) {
   const directory::Directory::Listing listing = backend.directory.List(service);
   const naming::Listed* listed = listing.view->Find(naming::InstanceKey::Of(address));
   if (listed == nullptr) {
-    KNACOS_RETURN_IF_ERROR(CheckComplete(backend, listing));
+    KNACOS_RETURN_IF_ERROR(CheckComplete(backend.durable, listing));
     return Status::NotFound("no matched ip found!").WithNacosCode(kNoSuchInstanceCode);
   }
   std::string json;
@@ -163,7 +163,7 @@ Result<HttpResponse> Statuses(const Backend& backend, const HttpCall& call) {
                           PermittedService(call.principal(), Action::kRead, has_namespace ? key.substr(0, joint) : "",
                                            "", has_namespace ? key.substr(joint + 2) : key));
   const directory::Directory::Listing listing = backend.directory.List(service);
-  KNACOS_RETURN_IF_ERROR(CheckComplete(backend, listing));
+  KNACOS_RETURN_IF_ERROR(CheckComplete(backend.durable, listing));
   std::string items;
   for (const naming::Listed& listed : listing.view->instances) {
     if (!items.empty()) items += ',';

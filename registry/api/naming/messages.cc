@@ -107,7 +107,8 @@ Result<std::string> ServiceInfoField(const Backend& backend, const ServiceKey& s
                                      const SessionInfo& asker, const naming::Subscription* subscription) {
   const directory::Directory::Listing listing = backend.directory.List(service);
   // In the normal response type: an ErrorResponse would make SDKs hold up their own registrations with retries.
-  if (const Status status = CheckComplete(backend, listing); !status.ok()) return Status::Throttled(status.message());
+  if (const Status status = CheckComplete(backend.durable, listing); !status.ok())
+    return Status::Throttled(status.message());
   const naming::Metadata labels = query.IsPlain(*listing.view) ? naming::Metadata() : ConsumerLabels(asker);
   std::string field = R"("serviceInfo":)";
   AppendServiceInfo(field, service, NameForm::kBare, *listing.view, {query.clusters, query.healthy_only, &labels},

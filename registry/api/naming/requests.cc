@@ -10,18 +10,16 @@
 namespace knacos::api::ns {
 namespace {
 
-constexpr int kBadMetadataCode = 21002;
-
 std::string OrDefault(std::string_view value, std::string_view fallback) {
   return std::string(value.empty() ? fallback : value);
 }
 
 Result<naming::Metadata> MetadataIn(JsonView object) {
-  naming::Metadata metadata;
+  naming::Metadata::Builder metadata;
   KNACOS_RETURN_IF_ERROR(object.ForEachField([&metadata](std::string_view key, JsonView value) {
     return value.present() ? metadata.Add(key, value.Text()) : Status();
   }));
-  return metadata;
+  return std::move(metadata).Finish();
 }
 
 }  // namespace
@@ -104,8 +102,7 @@ Result<naming::Instance> InstanceOf(JsonView json) {
 Result<naming::Metadata> MetadataOf(const HttpCall& call) {
   const std::string_view text = call.Param("metadata");
   const auto malformed = [](std::string_view why) {
-    return Status::Invalid(fmt::format("Param 'metadata' is illegal, it must be a JSON object or k=v,k=v: {}", why))
-        .WithNacosCode(kBadMetadataCode);
+    return naming::BadMetadata(fmt::format("it must be a JSON object or k=v,k=v: {}", why));
   };
   naming::Metadata metadata;
   if (text.starts_with('{') || text == "null") {
@@ -113,11 +110,13 @@ Result<naming::Metadata> MetadataOf(const HttpCall& call) {
     if (!json.ok()) return malformed(json.status().message());
     KNACOS_ASSIGN_OR_RETURN(metadata, MetadataIn(*json));
   } else {
+    naming::Metadata::Builder pairs;
     for (const std::string_view pair : Split(text, ',')) {
       const size_t equals = pair.find('=');
       if (equals == std::string_view::npos) return malformed("an item has no '='");
-      KNACOS_RETURN_IF_ERROR(metadata.Add(Trim(pair.substr(0, equals)), Trim(pair.substr(equals + 1))));
+      KNACOS_RETURN_IF_ERROR(pairs.Add(Trim(pair.substr(0, equals)), std::string(Trim(pair.substr(equals + 1)))));
     }
+    metadata = std::move(pairs).Finish();
   }
   KNACOS_RETURN_IF_ERROR(naming::Validate(metadata));
   return metadata;
@@ -136,14 +135,14 @@ Result<std::string_view> ClusterList(std::string_view text) {
   return text;
 }
 
-Status CheckComplete(const Backend& backend, const directory::Directory::Listing& listing) {
+Status CheckComplete(const directory::DurableNaming& durable, const directory::Directory::Listing& listing) {
   if (listing.withheld) {
     return Status::Unavailable(
         "Every member has just started, and providers are still registering again. Keep the list that you have, and "
         "ask again in a few seconds.");
   }
   // It may be a persistent service that has not been loaded.
-  return listing.view->instances.empty() ? backend.durable.Loaded() : Status();
+  return listing.view->instances.empty() ? durable.Loaded() : Status();
 }
 
 HttpResponse Ok(const HttpCall& call) { return IsV1(call) ? TextAnswer("ok") : ResultAnswer(R"("ok")"); }

@@ -37,7 +37,7 @@ Result<std::optional<double>> WeightOf(const HttpCall& call);
 Result<std::string_view> ClusterList(std::string_view text);
 
 // Ok if the list may be given to a client. An SDK keeps the list that it has when it is refused one.
-Status CheckComplete(const Backend& backend, const directory::Directory::Listing& listing);
+Status CheckComplete(const directory::DurableNaming& durable, const directory::Directory::Listing& listing);
 
 inline bool IsV1(const HttpCall& call) { return call.dialect() != Dialect::kResult; }
 inline bool IsV3(const HttpCall& call) { return call.path().starts_with("/v3/"); }

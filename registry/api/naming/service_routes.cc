@@ -219,7 +219,7 @@ Result<HttpResponse> PrometheusTargets(const Backend& backend, const HttpCall& c
   Json targets = Json::array();
   for (const ServiceKey& key : keys) {
     const directory::Directory::Listing listing = backend.directory.List(key);
-    KNACOS_RETURN_IF_ERROR(CheckComplete(backend, listing));
+    KNACOS_RETURN_IF_ERROR(CheckComplete(backend.durable, listing));
     for (const naming::Listed& listed : listing.view->instances) {
       Json labels = {{"__meta_clusterName", listed.instance().cluster}};
       for (const auto& [key_of_label, value] : listed.instance().metadata) {

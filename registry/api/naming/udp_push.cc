@@ -8,6 +8,7 @@
 #include "common/json_text.h"
 #include "registry/api/json_view.h"
 #include "registry/api/naming/rendering.h"
+#include "registry/api/naming/requests.h"
 
 namespace knacos::api::ns {
 namespace {
@@ -41,8 +42,10 @@ std::string Gzip(std::string_view text) {
 
 }  // namespace
 
-UdpPush::UdpPush(directory::Directory& directory, Datagrams& datagrams, Executor& loop, const Clock& clock)
+UdpPush::UdpPush(directory::Directory& directory, const directory::DurableNaming& durable, Datagrams& datagrams,
+                 Executor& loop, const Clock& clock)
     : directory_(directory),
+      durable_(durable),
       datagrams_(datagrams),
       loop_(loop),
       clock_(clock),
@@ -77,7 +80,7 @@ void UdpPush::Send(const naming::SubscriptionPtr& subscription, int attempt) {
   const auto poller = pollers_.find(subscription);
   if (poller == pollers_.end()) return;
   const directory::Directory::Listing listing = directory_.List(subscription->service);
-  if (listing.withheld) return;
+  if (!CheckComplete(durable_, listing).ok()) return;  // It is woken again when the list can be given.
   std::string info;
   AppendServiceInfo(info, subscription->service, NameForm::kGrouped, *listing.view, {subscription->clusters},
                     subscription->NextRefTime(listing.ref_time));

@@ -6,6 +6,7 @@
 
 #include "common/executor.h"
 #include "registry/directory/directory.h"
+#include "registry/directory/durable_naming.h"
 #include "registry/transport/datagrams.h"
 
 namespace knacos::api::ns {
@@ -14,7 +15,8 @@ namespace knacos::api::ns {
 class UdpPush {
  public:
   // This must outlive the loops. `datagrams` must deliver on `loop`.
-  UdpPush(directory::Directory& directory, Datagrams& datagrams, Executor& loop, const Clock& clock);
+  UdpPush(directory::Directory& directory, const directory::DurableNaming& durable, Datagrams& datagrams,
+          Executor& loop, const Clock& clock);
 
   // Subscribes, or renews the subscription.
   void OnPoll(naming::Subscriber subscriber, naming::ServiceKey service, std::string clusters);
@@ -31,6 +33,7 @@ class UdpPush {
   };
 
   directory::Directory& directory_;
+  const directory::DurableNaming& durable_;
   Datagrams& datagrams_;
   Executor& loop_;
   const Clock& clock_;

@@ -66,5 +66,25 @@ TEST(PackedMetadataTest, BehavesAsAnOrderedMap) {
   }
 }
 
+TEST(PackedMetadataTest, TheLastOfAKeyCountsAndRepeatsCountTowardsTheLimit) {
+  Metadata::Builder builder;
+  for (const char* value : {"1", "2", "3"}) {
+    ASSERT_TRUE(builder.Add("b", value).ok());
+    ASSERT_TRUE(builder.Add("a", "x").ok());
+  }
+  const Metadata built = Metadata::Builder(builder).Finish();
+  EXPECT_EQ(std::vector(built.begin(), built.end()), (std::vector<Metadata::Entry>{{"a", "x"}, {"b", "3"}}));
+  for (int count = 6; count < 512; ++count) ASSERT_TRUE(builder.Add("a", "").ok());
+  EXPECT_THAT(builder.Add("a", "").message(), testing::HasSubstr("--max-metadata-keys"));
+}
+
+TEST(PackedMetadataTest, KeysThatAreSetOneByOneAreHeldToTheLimitToo) {
+  Metadata metadata;
+  for (int key = 0; key < 512; ++key) metadata.Set(std::to_string(key), "");
+  EXPECT_TRUE(Validate(metadata).ok());
+  metadata.Set("one more", "");
+  EXPECT_THAT(Validate(metadata).message(), testing::HasSubstr("--max-metadata-keys"));
+}
+
 }  // namespace
 }  // namespace knacos::naming
