@@ -165,6 +165,11 @@ Result<std::map<std::string, Details>> ParseNewMetadata(const std::string& text)
   }
   std::map<std::string, Details> items;
   for (const YAML::Node& item : document["metadata"]) {
+    // Each field is found by a linear search, and aliases could repeat a huge item.
+    if (constexpr size_t kMaxFields = 32; item.size() > kMaxFields) {
+      return Status::Invalid(fmt::format("{} line {}: an item has more than the limit of {} fields", kNewMetadata,
+                                         item.Mark().line + 1, kMaxFields));
+    }
     const auto field = [&item](const char* name) {
       // Cut, because aliases could repeat a huge value. What was too long is still too long for its own check.
       return item.IsMap() && item[name] ? item[name].Scalar().substr(0, kMaxMetadataValue) : "";

@@ -257,6 +257,12 @@ Result<Change> Centre::Previous(const Key& key, int64_t config_id) {
 
 Status Centre::RollBack(const Key& key, int64_t change_id, const Author& author) {
   KNACOS_ASSIGN_OR_RETURN(Change change, ReadChange(key, change_id));
+  // History that Nacos wrote before 2.5 has no type or description, and the present ones are the best guess.
+  if (const EntryPtr entry = cache_.Find(key); change.version.details.type.empty() && entry && entry->formal) {
+    std::string data_key = std::move(change.version.details.encrypted_data_key);
+    change.version.details = entry->formal->details;
+    change.version.details.encrypted_data_key = std::move(data_key);
+  }
   const CachedVersion old(std::move(change.version), change.gray_name);
   return Publish({.key = key,
                   .content = old.content,

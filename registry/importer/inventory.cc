@@ -133,7 +133,10 @@ Item ClusterItem(const json& cluster, Form key) {
   key["metadata"] = MetadataText(cluster);
   key["checkPort"] = EitherText(cluster, "healthyCheckPort", "defaultCheckPort", "80");
   key["useInstancePort4Check"] = EitherText(cluster, "useInstancePortForCheck", "useIPPort4Check", "true");
-  return {.form = std::move(key)};
+  const bool lacks_password = checker["type"] == "MYSQL" && !checker.contains("pwd");
+  return {
+      .form = std::move(key),
+      .obstacle = lacks_password ? "the server does not show its MySQL check's password. Set that check by hand" : ""};
 }
 
 Item InstanceItem(const json& instance, Form key) {

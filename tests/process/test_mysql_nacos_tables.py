@@ -162,8 +162,11 @@ def test_the_default_namespace_of_nacos_3_is_public_with_a_marked_twin(database,
     add_row(database, "config_info", Config(native.data_id, tenant="public"), "original")
     add_row(database, "config_info", native, "stale copy", src_user=TWIN)
     add_row(database, "config_info", deleted, "left behind", src_user=TWIN)
+    deleted_by_2 = Config()
+    add_row(database, "config_info", Config(deleted_by_2.data_id, tenant="public"), "left behind", src_user=TWIN)
     member = start_members(env=database.env)[0]
     assert [read(member, config) for config in (upgraded, native, deleted)] == ["original", "original", None]
+    assert read(member, deleted_by_2) is None
 
     for config in (upgraded, native, deleted, new):
         publish(member, config, "edited")
@@ -171,6 +174,16 @@ def test_the_default_namespace_of_nacos_3_is_public_with_a_marked_twin(database,
     member.http.ok("DELETE", CONFIGS, **native.key)
     assert rows_of(database, native) == {}
     assert database.sql("SELECT tenant_id, COUNT(*) FROM his_config_info GROUP BY 1") == [("public", 5)]
+
+
+def test_rolling_back_to_history_that_has_no_details_keeps_the_present_ones(database, start_members):
+    config = Config()
+    add_row(database, "config_info", config, "a: 2", type="yaml", c_desc="kept")
+    add_row(database, "his_config_info", config, "a: 1", id=1, nid=7, op_type="U")
+    member = start_members(env=database.env)[0]
+    key = {"groupName": config.group, "dataId": config.data_id}
+    member.http.ok("POST", "/v3/admin/knacos/config-rollback", **key, nid=7)
+    assert database.sql("SELECT content, type, c_desc FROM config_info") == [("a: 1", "yaml", "kept")]
 
 
 def test_emoji_in_three_byte_columns_is_refused_and_damages_nothing(database, start_members):

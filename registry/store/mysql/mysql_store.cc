@@ -138,8 +138,10 @@ Result<bool> PruneBatch(Session& session, WallMillis horizon) {
     KNACOS_RETURN_IF_ERROR(
         database.Run(Sql(fmt::format("DELETE FROM knacos_history WHERE seq IN ({})", fmt::join(seqs, ",")))));
     if (!session.nacos.present()) return true;
+    // After a TRUNCATE, Nacos's fresh rows have these ids. The day allows for the database's time zone.
     KNACOS_RETURN_IF_ERROR(
-        database.Run(Sql(fmt::format("DELETE FROM his_config_info WHERE nid IN ({})", fmt::join(nids, ",")))));
+        database.Run(Sql(fmt::format("DELETE FROM his_config_info WHERE nid IN ({})", fmt::join(nids, ",")))
+                         .Add(" AND gmt_modified < FROM_UNIXTIME(?) + INTERVAL 1 DAY", {horizon / 1000})));
     return true;
   }
   KNACOS_RETURN_IF_ERROR(

@@ -107,12 +107,12 @@ Result<RowsByName> ReadConfigRows(Session& session, const std::optional<ConfigNa
   return rows;
 }
 
-// Null if there is none. A marked copy under the empty tenant is what a deletion from `public` left behind.
+// Null if there is none. A marked copy with no original is what a deletion left behind.
 const ConfigRow* RowThatCounts(const std::vector<ConfigRow>& rows) {
   const auto best = std::ranges::max_element(rows, {}, [](const ConfigRow& row) {
     return std::tuple(!row.marked, !row.marked ? row.version.modified_at : 0, !row.tenant.empty(), row.table);
   });
-  return best == rows.end() || (best->marked && best->tenant.empty()) ? nullptr : &*best;
+  return best == rows.end() || best->marked ? nullptr : &*best;
 }
 
 void WarnOfRivals(const std::string& name, const std::vector<ConfigRow>& rows, const ConfigRow& served) {

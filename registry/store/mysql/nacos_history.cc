@@ -23,11 +23,12 @@ HistoryEntry ParseHistoryRow(const Connection::Row& row, bool whole) {
   config::Version version{.id = row.Int(9),
                           .content = row.Text(14),
                           .md5 = row.Text(10),
-                          .details = {.type = "text", .app_name = row.Text(11), .encrypted_data_key = row.Text(12)},
+                          .details = {.app_name = row.Text(11), .encrypted_data_key = row.Text(12)},
                           .created_at = at,
                           .modified_at = at};
   if (whole) version.md5 = Md5Hex(version.content);
   config::ReadExtInfo(row.Text(13), version);
+  if (version.details.type.empty() && !whole) version.details.type = "text";
   const std::string letter = row.Text(6);  // It may be padded.
   Operation operation = Operation::kUpdate;
   if (letter.starts_with('I')) operation = Operation::kInsert;

@@ -118,6 +118,9 @@ TEST(ArchiveTest, RefusesABadArchiveWithItsCause) {
     EXPECT_THAT(refusal({{"G/a", "x"}, {".metadata.yml", metadata}}), HasSubstr("100002 .metadata.yml")) << metadata;
   }
   EXPECT_THAT(refusal({{"G/a", "x"}, {".metadata.yml", std::string(100'000, '[')}}), HasSubstr("100002"));
+  std::string wide = "metadata: [{group: G, dataId: a, type: text";
+  for (int field = 0; field < 30; ++field) wide += ", f" + std::to_string(field) + ": x";
+  EXPECT_THAT(refusal({{"G/a", "x"}, {".metadata.yml", wide + "}]"}}), HasSubstr("limit of 32 fields"));
   EXPECT_EQ(ReadArchive("not a zip", "dev").status().nacos_code(), kUnreadableArchive);
 }
 
