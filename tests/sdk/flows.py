@@ -15,8 +15,9 @@ def check_discovery(driver: Driver, members: Sequence[Endpoint]) -> None:
     service = fresh("orders")
     steady, passing = driver.client([members[0]]), driver.client([members[len(members) // 2]])
     consumer = driver.client([members[-1]])
-    # Go registers again all that it holds a moment after it connects, which would undo a quick deregistration.
-    passing.register(fresh("other"), 8002)
+    # A moment after it connects, Go redoes all that it holds, in a race with what the application does next.
+    for early in (passing, consumer):
+        early.register(fresh("other"), 8000)
     steady.register(service, 8001)
     consumer.subscribe(service)
     consumer.wait_told(service, [8001])
