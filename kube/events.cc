@@ -44,9 +44,10 @@ void EventRecorder::Record(Event event) {
   std::ignore = writer_.TryPost([this, event = std::move(event)] { Write(event); });
 }
 
+// For each reason apart, so that routine news of an object cannot use up the room for rare news.
 bool EventRecorder::Allow(const Event& event, MonoTime now) {
   if (allowances_.size() >= kMaxRemembered) allowances_.clear();
-  const std::string subject = fmt::format("{} {} {}", event.key.ToString(), event.uid, event.warning);
+  const std::string subject = fmt::format("{} {} {}", event.key.ToString(), event.uid, event.reason);
   Allowance& allowance = allowances_.try_emplace(subject, Allowance{kBurst, now}).first->second;
   allowance.events = std::min(kBurst, allowance.events + ToSeconds(now - allowance.at) / ToSeconds(kRefillPeriod));
   allowance.at = now;

@@ -29,7 +29,7 @@ struct Event {
 };
 
 // Writes Events in the background, as best it can: it drops them when the API server is away, when too many wait, and
-// past 25 at once for an object (then one every 5 minutes). Repeats are folded into a series. Thread-safe.
+// past 25 at once of one reason for an object (then one every 5 minutes). Repeats fold into a series. Thread-safe.
 // Needs `create` and `patch` on events.events.k8s.io; `create` is enough for `once` Events.
 class EventRecorder {
  public:

@@ -285,7 +285,7 @@ TEST_F(ClientTest, EventsFoldRepeatsAndStopAtTheBurst) {
   for (int i = 0; i < 27; ++i) server.Script({Ok()});
   for (int i = 0; i < 40; ++i) recorder.Record({kPods, {"n", "a"}, "u", false, "Often", "Act", std::string(5000, 'x')});
   for (int i = 0; i < 3; ++i) recorder.Record({kPods, {"n", "b"}, "u", true, "Once", "Act", "note", /*once=*/true});
-  recorder.Record({kPods, {"n", "c"}, "u", false, "Last", "Act", "note"});
+  recorder.Record({kPods, {"n", "a"}, "u", false, "Last", "Act", "note"});
   const std::vector<http_client::Request> requests = server.Requests(27);
   EXPECT_LE(TextField(FromText(requests[0].body), {"note"}).size(), 1024);
   EXPECT_EQ(IntField(FromText(requests[24].body), {"series", "count"}), 25);
