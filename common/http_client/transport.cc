@@ -237,7 +237,8 @@ class Origins {
     } else if (!translated.headers().has("Host")) {
       translated.headers().add("Host", request.origin.substr(std::string_view("http://").size()));
     }
-    if (!request.body.empty()) translated.set_body(std::move(request.body), "application/octet-stream");
+    // As bytes, since the library's overload for a string casts its buffer to an unrelated type.
+    if (!request.body.empty()) translated.set_body(std::vector<uint8_t>(request.body.begin(), request.body.end()));
     return translated;
   }
 
