@@ -94,12 +94,12 @@ Figures MeasureSoak(Driver& driver, const Options& options) {
   Churn churn(driver, options);
   driver.Step("warming up");
   churn.RunFor(options.warm_up);
-  const double warm = ResidentMiB(options.pids);
+  const double warm = PrivateMiB(options.pids);
   driver.Step("churning");
   churn.RunFor(options.duration);
-  const double last = ResidentMiB(options.pids);
+  const double last = PrivateMiB(options.pids);
   return {{"warm_mib", warm},
-          {"resident_mib", last},
+          {"final_mib", last},
           {"growth_percent", 100 * (last - warm) / warm},
           {"clients", static_cast<double>(churn.turns())}};
 }

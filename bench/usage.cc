@@ -14,6 +14,20 @@ std::runtime_error NoSuchProcess(pid_t process) {
   return std::runtime_error(fmt::format("there is no process {} to measure (--pids)", process));
 }
 
+double MemoryMiB(const std::vector<pid_t>& processes, bool with_files) {
+  int64_t pages = 0;
+  for (const pid_t process : processes) {
+    int64_t mapped = 0;
+    int64_t resident = 0;
+    int64_t of_files = 0;
+    if (!(std::ifstream(fmt::format("/proc/{}/statm", process)) >> mapped >> resident >> of_files)) {
+      throw NoSuchProcess(process);
+    }
+    pages += with_files ? resident : resident - of_files;
+  }
+  return static_cast<double>(pages * sysconf(_SC_PAGESIZE)) / (1 << 20);
+}
+
 }  // namespace
 
 Duration CpuTime(const std::vector<pid_t>& processes) {
@@ -27,15 +41,8 @@ Duration CpuTime(const std::vector<pid_t>& processes) {
   return total;
 }
 
-double ResidentMiB(const std::vector<pid_t>& processes) {
-  int64_t pages = 0;
-  for (const pid_t process : processes) {
-    int64_t mapped = 0;
-    int64_t resident = 0;
-    if (!(std::ifstream(fmt::format("/proc/{}/statm", process)) >> mapped >> resident)) throw NoSuchProcess(process);
-    pages += resident;
-  }
-  return static_cast<double>(pages * sysconf(_SC_PAGESIZE)) / (1 << 20);
-}
+double ResidentMiB(const std::vector<pid_t>& processes) { return MemoryMiB(processes, /*with_files=*/true); }
+
+double PrivateMiB(const std::vector<pid_t>& processes) { return MemoryMiB(processes, /*with_files=*/false); }
 
 }  // namespace knacos::bench

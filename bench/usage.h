@@ -6,12 +6,15 @@
 
 #include "common/clock.h"
 
-// What processes on this machine use, added up. Both throw std::runtime_error if one cannot be read.
+// What processes on this machine use, added up. Each throws std::runtime_error if one cannot be read.
 namespace knacos::bench {
 
 // In user and system mode, on all threads.
 Duration CpuTime(const std::vector<pid_t>& processes);
 
 double ResidentMiB(const std::vector<pid_t>& processes);
+
+// Without the pages of files, such as the program's own, which the kernel may take back at any time.
+double PrivateMiB(const std::vector<pid_t>& processes);
 
 }  // namespace knacos::bench
