@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import tempfile
@@ -96,14 +97,22 @@ class Cluster:
         self._wait_open(index)
         return time.monotonic() - began
 
-    def start_all(self) -> Self:
+    def start_all(self, attempts: int = 3) -> Self:
         """Returns once a config that is published on the first member can be read on all."""
         for index in range(len(self.ports)):
-            self.launch(index)
-        for index in range(len(self.ports)):
-            self._wait_open(index)
-        if "KNACOS_ADMIN_PASSWORD" not in self.subject.env:
-            wait_for(self._is_working, f"{self.subject.name} to serve a config")
+            self.start(index)
+        try:
+            if "KNACOS_ADMIN_PASSWORD" not in self.subject.env:
+                wait_for(self._is_working, f"{self.subject.name} to serve a config", timeout=30)
+        except TimeoutError:
+            # r-nacos can panic at its first start, stay up, and serve none of the configs that it acknowledges.
+            if attempts == 1:
+                raise
+            for index in range(len(self.ports)):
+                self.kill(index)
+            shutil.rmtree(self._folder)
+            self._folder.mkdir()
+            return self.start_all(attempts - 1)
         return self
 
     def kill(self, index: int) -> None:
