@@ -105,8 +105,8 @@ class Store {
   // kNotFound if the key has no such entry.
   virtual Result<HistoryEntry> ReadHistory(const RecordKey& key, int64_t id) = 0;
 
-  // Drops history from before `horizon`, and tombstones from before it that have no history left. Every member calls
-  // it now and then.
+  // Drops history from before `horizon`, and tombstones from before it that have no history left. Those of locks may go
+  // sooner. Every member calls it now and then.
   virtual Status Prune(WallMillis horizon) = 0;
 
   // Call at most once, after a List() has succeeded. From then on, and through any outage, every commit that the

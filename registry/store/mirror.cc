@@ -215,8 +215,12 @@ void Mirror::Apply(const fanout::Notice& notice, const StoredRecord& record) {
   {
     const std::lock_guard lock(mutex_);
     const auto held = held_.find(key);
-    if (held == held_.end() ? !record.value : held->second.version == record.version) return;
-    if (record.version.empty()) {
+    if (held == held_.end() ? !record.value : held->second.version == record.version) {
+      if (notice.trace == 0) return;
+      return log::Debug("change {:016x}: reread {} {}, which the cache already held", notice.trace,
+                        RecordKindName(key.kind), key.name);
+    }
+    if (record.version.empty() && key.kind != RecordKind::kLock) {  // A lock's tombstone may be pruned early.
       if (vanished_.insert(key).second) {
         log::Error(
             "{} {} left the store without a tombstone. It is served until this member restarts: write it again "

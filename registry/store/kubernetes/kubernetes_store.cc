@@ -35,6 +35,7 @@ constexpr Duration kLongestWatchPause = 1500ms;
 constexpr Duration kWriteBurst = 10s;
 constexpr Duration kByteBurst = 60s;
 constexpr Duration kStrayHistoryAge = 24h;  // Far beyond a commit's length, a restore's, and any sane clock's error.
+constexpr Duration kReleasedLockAge = 1h;   // Applications may use a new key for every lock.
 constexpr int64_t kPageBytes = int64_t{8} << 20;
 constexpr int64_t kLargestConfigSetting = int64_t{2} << 20;  // The API server takes requests of up to 3 MiB.
 constexpr size_t kRememberedCommits = 8;
@@ -183,15 +184,19 @@ class KubernetesStore final : public Store {
       history[found.head_name][found.name] = found;
     }));
     std::map<std::string, Outline> outlines;
-    KNACOS_RETURN_IF_ERROR(ForEach(
-        format_.Heads(), [&](const Json& object) { outlines[NameOf(object)] = RecordFormat::OutlineOf(object); }));
+    std::map<std::string, WallMillis> due;  // The horizon of each head that has something from before it.
+    KNACOS_RETURN_IF_ERROR(ForEach(format_.Heads(), [&](const Json& object) {
+      const Outline& outline = outlines[NameOf(object)] = RecordFormat::OutlineOf(object);
+      const std::optional<RecordKey> key = format_.KeyOfHead(object);
+      const bool is_lock = key && key->kind == RecordKind::kLock;
+      const WallMillis own = is_lock ? std::max(horizon, clock_.Wall() - ToMillis(kReleasedLockAge)) : horizon;
+      if (outline.oldest.value_or(own) < own) due[NameOf(object)] = own;
+    }));
 
     for (const auto& [name, objects] : history) {
       if (std::ssize(objects) > outlines[name].past_count) KNACOS_RETURN_IF_ERROR(DropStrays(name, objects));
     }
-    for (const auto& [name, outline] : outlines) {
-      if (outline.oldest.value_or(horizon) < horizon) KNACOS_RETURN_IF_ERROR(PruneHead(name, horizon));
-    }
+    for (const auto& [name, own] : due) KNACOS_RETURN_IF_ERROR(PruneHead(name, own));
     return {};
   }
 

@@ -220,6 +220,21 @@ TEST_F(KubernetesStoreTest, TheHistoryOfAFailedWriteIsPrunedOnceThatWriteCannotL
   EXPECT_EQ(store->ReadHistory(Key(), 3)->body, "three");
 }
 
+TEST_F(KubernetesStoreTest, OnlyAReleasedLockIsPrunedAfterAnHour) {
+  const RecordKey released{RecordKind::kLock, "released"};
+  const RecordKey held{RecordKind::kLock, "held"};
+  const RecordKey recent{RecordKind::kLock, "recent"};
+  const WallMillis now = SystemClock().Wall();
+  for (const Head& head : {Head{released, std::nullopt, now - ToMillis(2h)}, Head{held, "lease", now - ToMillis(2h)},
+                           Head{recent, std::nullopt, now}, Head{Key(), std::nullopt, now - ToMillis(2h)}}) {
+    ASSERT_TRUE(site_.admin().Create(kRecords, site_.format().EncodeHead(head, {})).ok());
+  }
+  const auto store = site_.Open();
+  ASSERT_TRUE(store->Prune(now - ToMillis(24h)).ok());
+  EXPECT_EQ(store->Read(released)->version, "");
+  for (const RecordKey& kept : {held, recent, Key()}) EXPECT_NE(store->Read(kept)->version, "") << kept.name;
+}
+
 TEST_F(KubernetesStoreTest, NeitherAnOutageNorAMissingDefinitionReadsAsAbsent) {
   ASSERT_TRUE(Publish(*site_.Open(), Key(), "one").ok());
   for (const Fault fault : {Fault::kAway, Fault::kNoDefinition}) {
