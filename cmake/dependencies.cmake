@@ -22,5 +22,6 @@ pkg_check_modules(zip REQUIRED IMPORTED_TARGET libzip)
 
 if(BUILD_TESTING)
   find_package(GTest REQUIRED)
+  find_package(rapidcheck REQUIRED)
   include(GoogleTest)
 endif()

@@ -1,1 +1,1 @@
-knacos_test(naming knacos_directory knacos_probes)
+knacos_test(naming knacos_directory knacos_probes rapidcheck)
