@@ -1,7 +1,6 @@
 #include "registry/auth/directory.h"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <mutex>
@@ -15,28 +14,9 @@
 namespace knacos::auth {
 namespace {
 
-using nlohmann::json;
-
-constexpr int kFormat = 1;
 constexpr size_t kMaxNameLength = 50;  // The width of Nacos's columns.
 constexpr size_t kMaxRolesOfUser = 1000;
 constexpr size_t kMaxGrantsOfRole = 1000;
-
-// Runs `read` on a record of a format that this release knows.
-template <typename Read>
-auto Decode(std::string_view what, std::string_view name, const std::string& text, Read read)
-    -> Result<decltype(read(json()))> {
-  try {
-    const json record = json::parse(text);
-    if (const int format = record.at("format"); format > kFormat) {
-      return Status::Unsupported(fmt::format("{} '{}' is stored in format {}, but this release reads up to format {}",
-                                             what, name, format, kFormat));
-    }
-    return read(record);
-  } catch (const json::exception&) {
-    return Status::Internal(fmt::format("the stored record of {} '{}' is damaged", what, name));
-  }
-}
 
 Status NoSuchUser(std::string_view user) { return Status::Invalid(fmt::format("user '{}' not found!", user)); }
 
@@ -46,34 +26,6 @@ Status RefuseAdminRole(std::string_view role) {
 }
 
 }  // namespace
-
-Result<UserRecord> DecodeUser(std::string_view user, const std::string& text) {
-  return Decode("user", user, text, [](const json& record) {
-    return UserRecord{
-        .hash = record.at("hash"), .roles = record.at("roles"), .provided_hash = record.value("providedHash", "")};
-  });
-}
-
-std::string EncodeUser(const UserRecord& user) {
-  return json{{"format", kFormat}, {"hash", user.hash}, {"roles", user.roles}, {"providedHash", user.provided_hash}}
-      .dump();
-}
-
-Result<std::set<Grant>> DecodeRole(std::string_view role, const Records::Value& value) {
-  if (!value) return std::set<Grant>();
-  return Decode("role", role, *value, [](const json& record) {
-    std::set<Grant> grants;
-    for (const json& grant : record.at("grants")) grants.insert({grant.at("resource"), grant.at("action")});
-    return grants;
-  });
-}
-
-Records::Value EncodeRole(const std::set<Grant>& grants) {
-  if (grants.empty()) return std::nullopt;
-  json list = json::array();
-  for (const Grant& grant : grants) list.push_back({{"resource", grant.resource}, {"action", grant.action}});
-  return json{{"format", kFormat}, {"grants", list}}.dump();
-}
 
 Status ValidateName(std::string_view what, std::string_view name) {
   const bool has_control = std::ranges::any_of(name, [](unsigned char c) { return c < ' ' || c == '\x7f'; });

@@ -12,6 +12,7 @@
 #include "common/status.h"
 #include "registry/auth/gate.h"
 #include "registry/auth/grant.h"
+#include "registry/auth/stored_accounts.h"
 #include "registry/durable/records.h"
 
 namespace knacos::auth {
@@ -19,18 +20,6 @@ namespace knacos::auth {
 inline constexpr std::string_view kAdminUser = "nacos";
 inline constexpr std::string_view kAdminRole = "ROLE_ADMIN";
 inline constexpr std::string_view kClientRole = "ROLE_CLIENT";
-
-struct UserRecord {
-  std::string hash;
-  std::set<std::string, std::less<>> roles;
-  std::string provided_hash;  // Of the password that the environment gave last, if it ever gave one.
-};
-
-// The stored forms of a user and of a role's grants. A name only goes into errors.
-Result<UserRecord> DecodeUser(std::string_view user, const std::string& text);
-std::string EncodeUser(const UserRecord& user);
-Result<std::set<Grant>> DecodeRole(std::string_view role, const Records::Value& value);
-Records::Value EncodeRole(const std::set<Grant>& grants);
 
 // A user with the grants of all their roles.
 class Account final : public Caller {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "common/crypto.h"
-#include "registry/auth/directory.h"
+#include "registry/auth/stored_accounts.h"
 #include "registry/config/model.h"
 
 namespace knacos::store::mysql {

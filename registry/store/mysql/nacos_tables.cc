@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "registry/auth/directory.h"
+#include "registry/auth/stored_accounts.h"
 #include "registry/config/model.h"
 #include "registry/store/mysql/nacos_accounts.h"
 #include "registry/store/mysql/nacos_configs.h"
