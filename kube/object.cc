@@ -6,6 +6,8 @@
 #include <array>
 #include <ctime>
 
+#include "common/json_text.h"
+
 namespace knacos::kube {
 namespace {
 
@@ -24,7 +26,7 @@ Json FromText(std::string_view text) {
   return value.is_discarded() ? Json() : std::move(value);
 }
 
-std::string ToText(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
+std::string ToText(const Json& value) { return CompactJson(value); }
 
 const Json& Field(const Json& object, FieldPath path) {
   static const Json kAbsent;

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "common/crypto.h"
+#include "common/json_text.h"
 
 namespace knacos::config {
 namespace {
@@ -56,7 +57,7 @@ class FieldWriter {
   void operator()(const char* name, const T& value) {
     if (value != T()) object_[name] = value;
   }
-  std::string Text() const { return object_.dump(-1, ' ', false, json::error_handler_t::replace); }
+  std::string Text() const { return CompactJson(object_); }
 
  private:
   json object_ = {{"format", kRecordFormat}};

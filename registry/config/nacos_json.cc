@@ -4,6 +4,8 @@
 
 #include <limits>
 
+#include "common/json_text.h"
+
 namespace knacos::config {
 namespace {
 
@@ -15,10 +17,6 @@ void DescribeExtInfo(auto& version, const auto& field) {
   field("c_use", version.details.use);
   field("effect", version.details.effect);
   field("c_schema", version.details.schema);
-}
-
-std::string CompactJson(const nlohmann::json& value) {
-  return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 void ReadTextField(const nlohmann::json& object, const char* name, std::string& value) {

@@ -15,12 +15,6 @@ using Json = nlohmann::json;
 
 constexpr int kFormat = 1;
 
-Json ToJson(const naming::Metadata& metadata) {
-  Json object = Json::object();
-  for (const auto& [key, value] : metadata) object[std::string(key)] = value;
-  return object;
-}
-
 naming::Metadata MetadataIn(const Json& record) {
   naming::Metadata metadata;
   for (const auto& [key, value] : record.at("metadata").items()) metadata.Set(key, value.get<std::string>());
@@ -55,7 +49,7 @@ Json ToJson(const naming::ClusterSettings& cluster) {
           {"command", checker.command},
           {"checkPort", cluster.check_port},
           {"useInstancePort", cluster.use_instance_port},
-          {"metadata", ToJson(cluster.metadata)}};
+          {"metadata", cluster.metadata.ToMap()}};
 }
 
 Result<naming::ClusterSettings> ClusterIn(const Json& record) {
@@ -91,7 +85,7 @@ std::string EncodeRecord(const naming::ServiceSettings& settings) {
   for (const auto& [name, cluster] : settings.clusters) clusters[name] = ToJson(cluster);
   return Dump({{"ephemeral", settings.ephemeral},
                {"protectThreshold", settings.protect_threshold},
-               {"metadata", ToJson(settings.metadata)},
+               {"metadata", settings.metadata.ToMap()},
                {"selector", settings.selector.expression},
                {"clusters", clusters}});
 }
@@ -114,7 +108,7 @@ std::string EncodeRecord(const naming::Instance& instance) {
                {"weight", instance.weight},
                {"healthy", instance.healthy},
                {"enabled", instance.enabled},
-               {"metadata", ToJson(instance.metadata)},
+               {"metadata", instance.metadata.ToMap()},
                {"id", instance.id}});
 }
 
@@ -127,7 +121,7 @@ Status DecodeRecord(std::string_view text, naming::Instance& instance) {
 }
 
 std::string EncodeRecord(const naming::Override& value) {
-  Json record = {{"metadata", ToJson(value.metadata)}, {"podUid", value.pod_uid}};
+  Json record = {{"metadata", value.metadata.ToMap()}, {"podUid", value.pod_uid}};
   if (value.weight) record["weight"] = *value.weight;
   if (value.enabled) record["enabled"] = *value.enabled;
   return Dump(std::move(record));

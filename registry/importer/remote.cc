@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "common/files.h"
+#include "common/json_text.h"
 #include "common/text.h"
 
 namespace knacos::importer {
@@ -30,9 +31,7 @@ std::string EncodeForm(const Form& form) {
 json ParseAnswer(const std::string& body) { return json::parse(body, nullptr, /*allow_exceptions=*/false); }
 
 // What a server says goes to a terminal, so it is escaped.
-std::string QuoteAnswer(const std::string& body) {
-  return json(body.substr(0, kMaxQuotedBytes)).dump(-1, ' ', false, json::error_handler_t::replace);
-}
+std::string QuoteAnswer(const std::string& body) { return CompactJson(json(body.substr(0, kMaxQuotedBytes))); }
 
 }  // namespace
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <iterator>
+#include <map>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -52,6 +53,8 @@ class Metadata {
   void Set(std::string_view key, std::string_view value);
   void Erase(std::string_view key);
   std::string_view Get(std::string_view key) const;  // Empty if absent.
+
+  std::map<std::string, std::string> ToMap() const { return {begin(), end()}; }
 
   bool empty() const { return packed_.empty(); }
   size_t size() const { return std::distance(begin(), end()); }

@@ -21,7 +21,6 @@ Result<HealthChecker::Type> ParseCheckerType(std::string_view name) {
 }
 
 Result<Selector> Selector::Parse(std::string_view expression) {
-  constexpr int kBadSelectorCode = 21006;
   constexpr size_t kMaxExpression = 1024;
   const auto label_of = [](std::string_view side, std::string_view prefix) {
     side = Trim(side);
@@ -35,7 +34,7 @@ Result<Selector> Selector::Parse(std::string_view expression) {
       return Status::Invalid(
                  "Param 'selector' is illegal, its expression must be terms of the form CONSUMER.label.x = "
                  "PROVIDER.label.x, joined by &, in at most 1024 characters.")
-          .WithNacosCode(kBadSelectorCode);
+          .WithNacosCode(kRefusalCode);
     }
     selector.labels.emplace_back(label);
   }

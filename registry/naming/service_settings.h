@@ -43,6 +43,8 @@ struct ClusterSettings {
 
 // Prefers the instances whose metadata has the consumer's own values for some labels.
 struct Selector {
+  static constexpr int kRefusalCode = 21006;  // Nacos's.
+
   // `expression` is empty, or `CONSUMER.label.a = PROVIDER.label.a & CONSUMER.label.b = PROVIDER.label.b`.
   static Result<Selector> Parse(std::string_view expression);
 

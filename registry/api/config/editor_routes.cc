@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "common/json_text.h"
 #include "registry/api/browsing.h"
 #include "registry/api/config/requests.h"
 #include "registry/api/config/routes.h"
@@ -33,9 +34,6 @@ json Editable(const config::EntryPtr& entry, std::string_view gray_name) {
   return object;
 }
 
-// A store that another program writes too may hold text that is not UTF-8.
-std::string Lenient(const json& value) { return value.dump(-1, ' ', false, json::error_handler_t::replace); }
-
 Result<HttpResponse> BrowseConfigs(config::Centre& centre, Generation /*generation*/, const HttpCall& call) {
   KNACOS_ASSIGN_OR_RETURN(const Paging paging, Paging::Of(call));
   KNACOS_ASSIGN_OR_RETURN(const std::string_view namespace_id, config::CheckNamespaceId(call.Param("namespaceId")));
@@ -61,15 +59,15 @@ Result<HttpResponse> BrowseConfigs(config::Centre& centre, Generation /*generati
                  {"groupName", entry->key.group()},
                  {"hasBeta", entry->Named(config::kBetaName) != nullptr}});
   }
-  return ResultAnswer(paging.ToJson(entries.size(), Lenient(items)));
+  return ResultAnswer(paging.ToJson(entries.size(), CompactJson(items)));
 }
 
 Result<HttpResponse> OpenConfig(config::Centre& centre, Generation generation, const HttpCall& call) {
   KNACOS_ASSIGN_OR_RETURN(const config::Key key, PermittedKey(call, generation, auth::Action::kRead));
   KNACOS_ASSIGN_OR_RETURN(const config::EntryPtr entry, centre.Find(key));
-  return ResultAnswer(Lenient({{"formal", Editable(entry, "")},
-                               {"beta", Editable(entry, config::kBetaName)},
-                               {"writable", Permit(call.principal(), auth::Action::kWrite, key).ok()}}));
+  return ResultAnswer(CompactJson(json{{"formal", Editable(entry, "")},
+                                       {"beta", Editable(entry, config::kBetaName)},
+                                       {"writable", Permit(call.principal(), auth::Action::kWrite, key).ok()}}));
 }
 
 Result<HttpResponse> SaveConfig(config::Centre& centre, Generation generation, const HttpCall& call) {

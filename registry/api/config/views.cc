@@ -3,14 +3,13 @@
 #include <fmt/chrono.h>
 #include <nlohmann/json.hpp>
 
+#include "common/json_text.h"
 #include "registry/config/nacos_json.h"
 
 namespace knacos::api::cs {
 namespace {
 
 using nlohmann::json;
-
-std::string JsonText(const json& value) { return value.dump(-1, ' ', false, json::error_handler_t::replace); }
 
 template <typename Items, typename Render>
 json ArrayOf(const Items& items, const Render& render) {
@@ -109,11 +108,11 @@ std::string DetailJson(Generation generation, const config::Key& key, const conf
     detail["grayName"] = version.gray_name();
     detail["grayRule"] = config::GrayRuleJson(version.gray_name(), version);
   }
-  return JsonText(detail);
+  return CompactJson(detail);
 }
 
 std::string ConfigsJson(Generation generation, std::span<const config::EntryPtr> entries, bool with_content) {
-  return JsonText(ArrayOf(entries, [&](const config::EntryPtr& entry) {
+  return CompactJson(ArrayOf(entries, [&](const config::EntryPtr& entry) {
     json listed = Listed(generation, entry->key, *entry->formal);
     if (with_content && generation != Generation::kV3) AddContent(listed, *entry->formal);
     return listed;
@@ -124,21 +123,22 @@ std::string ChangeJson(Generation generation, const config::Key& key, const conf
   json object = ChangeBrief(generation, key, change);
   AddContent(object, change.version);
   object["extInfo"] = config::ExtInfoJson(change.gray_name, change.version);
-  return JsonText(object);
+  return CompactJson(object);
 }
 
 std::string ChangesJson(Generation generation, const config::Key& key, std::span<const config::Change> changes) {
-  return JsonText(ArrayOf(changes, [&](const config::Change& change) { return ChangeBrief(generation, key, change); }));
+  return CompactJson(
+      ArrayOf(changes, [&](const config::Change& change) { return ChangeBrief(generation, key, change); }));
 }
 
 std::string NamespacesJson(Generation generation, std::span<const config::Namespace> spaces,
                            const config::Cache& cache) {
-  return JsonText(
+  return CompactJson(
       ArrayOf(spaces, [&](const config::Namespace& space) { return NamespaceObject(generation, space, cache); }));
 }
 
 std::string NamespaceJson(Generation generation, const config::Namespace& space, const config::Cache& cache) {
-  return JsonText(NamespaceObject(generation, space, cache));
+  return CompactJson(NamespaceObject(generation, space, cache));
 }
 
 std::string ImportJson(const config::ImportReport& report, std::span<const std::string> unrecognised) {
@@ -149,11 +149,11 @@ std::string ImportJson(const config::ImportReport& report, std::span<const std::
   for (const auto& [key, reason] : report.failed) object["failData"].emplace_back(ImportItem(key))["reason"] = reason;
   if (!unrecognised.empty()) object["unrecognizedCount"] = unrecognised.size();
   for (const std::string& name : unrecognised) object["unrecognizedData"].emplace_back()["itemName"] = name;
-  return JsonText(object);
+  return CompactJson(object);
 }
 
 std::string DeclarationsJson(std::span<const config::EntryPtr> entries) {
-  return JsonText(ArrayOf(entries, [](const config::EntryPtr& entry) {
+  return CompactJson(ArrayOf(entries, [](const config::EntryPtr& entry) {
     json declared = Brief(Generation::kV3, entry->key, *entry->formal);
     declared["owner"] = entry->formal->owner;
     return declared;
