@@ -15,6 +15,13 @@ bool WorkerPool::TryPost(Task task) {
   return true;
 }
 
+void WorkerPool::PostOrRefuse(const Clock& clock, Duration patience, Task task, const Task& refuse) {
+  const MonoTime deadline = clock.Now() + patience;
+  if (!TryPost([&clock, deadline, task = std::move(task), refuse] { clock.Now() <= deadline ? task() : refuse(); })) {
+    refuse();
+  }
+}
+
 void WorkerPool::Stop() {
   std::vector<std::thread> threads;
   std::deque<Task> dropped;

@@ -20,6 +20,9 @@ class WorkerPool {
   // Returns false, and drops the task, if `max_waiting` tasks wait already or the pool has stopped.
   [[nodiscard]] bool TryPost(Task task);
 
+  // Runs `refuse` in place of `task`: here if TryPost() would fail, or on the pool if its turn comes after `patience`.
+  void PostOrRefuse(const Clock& clock, Duration patience, Task task, const Task& refuse);
+
   // Drops the waiting tasks and waits for the running ones.
   void Stop();
 

@@ -16,8 +16,12 @@ enum class Access : uint8_t {
   kPublic,
 };
 
-// Where a handler runs. One that may block, on the store for example, needs a worker.
-enum class RunOn : uint8_t { kLoop, kWorker };
+// Where a handler runs.
+enum class RunOn : uint8_t {
+  kLoop,
+  kReader,  // It may take long, but waits for nothing.
+  kWorker,  // It may wait for the store.
+};
 
 std::string_view NameOf(Access access);
 bool NeedsLogin(Access access, auth::Mode mode);

@@ -4,6 +4,8 @@
 #include <string_view>
 
 #include "common/clock.h"
+#include "common/executor.h"
+#include "registry/api/access.h"
 #include "registry/auth/gate.h"
 
 namespace knacos {
@@ -15,10 +17,16 @@ namespace knacos::api {
 
 // What both routers need of the process. All of it must outlive them.
 struct Context {
+  using Refuse = std::function<void(Status)>;
+
+  // Runs `task` on a reader or a worker. If they are too busy, `refuse` is told so instead, on any thread.
+  void Offload(RunOn run_on, Task task, Refuse refuse) const;
+
   const Clock& clock;
   Metrics& metrics;
   auth::Gate& gate;
   WorkerPool& workers;
+  WorkerPool& readers;           // Apart, so that a store which does not answer cannot hold up reads.
   WorkerPool& password_workers;  // Apart, so that a flood of logins cannot hold up writes.
   // Whether X-Forwarded-For from this address is believed.
   std::function<bool(std::string_view ip)> is_trusted_proxy;

@@ -43,10 +43,6 @@ constexpr FailureCodes CodesOf(Status::Code code) {
   return {500, 30000, "server error"};
 }
 
-// For a request that one of the Context's pools has no room for.
-inline Status WorkersBusy() {
-  return Status::Unavailable("Too many requests are waiting for the store. Try again shortly.");
-}
 inline Status PasswordWorkersBusy() {
   return Status::Throttled("Too many passwords are waiting to be checked. Try again shortly.");
 }

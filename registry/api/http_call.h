@@ -77,6 +77,11 @@ class HttpCall : public std::enable_shared_from_this<HttpCall> {
 
 using HttpCallPtr = std::shared_ptr<HttpCall>;
 
+// For Context::Offload().
+inline auto RefusalOf(HttpCallPtr call) {
+  return [call = std::move(call)](Status refusal) { call->Answer(std::move(refusal)); };
+}
+
 // Answers. Each `json` is JSON text.
 HttpResponse TextAnswer(std::string text);
 HttpResponse JsonAnswer(std::string json);

@@ -9,6 +9,7 @@
 #include "common/log.h"
 #include "common/text.h"
 #include "common/worker_pool.h"
+#include "registry/api/client_ip.h"
 #include "registry/api/failure_codes.h"
 #include "registry/api/operation_meter.h"
 
@@ -30,18 +31,6 @@ bool Selects(std::string_view when, const HttpCall& call) {
   const size_t equals = when.find('=');
   if (equals == std::string_view::npos) return when.empty() || call.Has(when);
   return call.Param(when.substr(0, equals)) == when.substr(equals + 1);
-}
-
-// Each proxy appends the address that it saw, so the client is the last entry that is not itself a trusted proxy.
-std::string_view ClientIp(const HttpExchange& exchange, const Context& context) {
-  std::string_view chain = exchange.header("X-Forwarded-For");
-  if (chain.empty()) chain = exchange.header("X-Real-IP");
-  std::string_view ip = exchange.remote_ip();
-  if (chain.empty() || !IsUtf8(chain)) return ip;
-  for (auto hops = Split(chain, ','); !hops.empty() && context.is_trusted_proxy(ip); hops.pop_back()) {
-    ip = Trim(hops.back());
-  }
-  return ip;
 }
 
 }  // namespace
@@ -144,7 +133,7 @@ Result<const HttpRouter::Entry*> HttpRouter::Prepare(HttpCall& call) const {
   call.path_ = path.substr(kContextPath.size());
   if (call.path_.size() > 1 && call.path_.back() == '/') call.path_.remove_suffix(1);
   call.dialect_ = DialectOf(call.path_);
-  call.client_ip_ = ClientIp(exchange, context_);
+  call.client_ip_ = ClientIp(exchange, context_.is_trusted_proxy);
 
   if (path.size() < target.size()) KNACOS_RETURN_IF_ERROR(call.form_.AddUrlEncoded(target.substr(path.size() + 1)));
   if (!exchange.body().empty()) {
@@ -198,9 +187,7 @@ void HttpRouter::Run(const HttpCallPtr& call, const Entry& entry) const {
     }
   };
   if (entry.route.run_on == RunOn::kLoop) return kInvoke(call, entry);
-  if (!context_.workers.TryPost([call, &entry] { kInvoke(call, entry); })) {
-    call->Answer(WorkersBusy());
-  }
+  context_.Offload(entry.route.run_on, [call, &entry] { kInvoke(call, entry); }, RefusalOf(call));
 }
 
 }  // namespace knacos::api

@@ -40,11 +40,8 @@ void PushQueue::Expire(MonoTime now) {
 
 void PushQueue::AddTo(PushBacklog& total) const {
   for (const auto& [topic, id] : ids_) {
-    if (topic.starts_with("naming")) {
-      ++total.naming;
-    } else if (topic != "reset") {
-      ++total.config;
-    }
+    if (topic.starts_with("naming")) ++total.naming;
+    if (topic.starts_with("config")) ++total.config;
   }
 }
 

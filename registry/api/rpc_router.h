@@ -39,7 +39,7 @@ struct RpcMethod {
   std::string response_type;
   std::string operation;  // As Route::operation.
   Access access = Access::kAdmin;
-  // With kLoop, a handler never runs after its session has ended. On a worker it may.
+  // With kLoop, a handler never runs after its session has ended. Elsewhere it may.
   RunOn run_on = RunOn::kLoop;
   // Added to every failure, for SDKs that cannot decode the response without them.
   std::string failure_fields;

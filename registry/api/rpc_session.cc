@@ -101,7 +101,7 @@ class RpcSession final : public Session, public RpcListener, public std::enable_
     if (moved_.exchange(true)) return;
     Push reset{"ConnectResetRequest", R"("module":"internal")"};
     if (!host.empty()) reset.fields += fmt::format(R"(,"serverIp":{},"serverPort":"{}")", JsonString(host), port);
-    Notify("reset", [reset] { return reset; }, {});
+    Notify("internal/reset", [reset] { return reset; }, {});
     Later(kMovePatience, &RpcSession::CloseNow);
   }
 
@@ -270,12 +270,15 @@ class RpcSession final : public Session, public RpcListener, public std::enable_
 
   void Run(const Pending& call, const RpcCall& request) {
     if (call.entry->method.run_on == RunOn::kLoop) return Finish(call, Invoke(call, request));
-    const bool queued = router_.context.workers.TryPost(
-        [this, self = self_, call, kept = std::make_shared<KeptMessage>(request.message), who = request.principal] {
-          const RpcCall reread{self, kept->message(), *JsonView::Parse(kept->message().body), who};
-          loop().Post([this, self, call, reply = Invoke(call, reread)] { Finish(call, reply); });
-        });
-    if (!queued) Finish(call, WorkersBusy());
+    const auto finish = [self = shared_from_this(), call](Result<RpcReply> reply) {
+      self->loop().Post([self, call, reply = std::move(reply)] { self->Finish(call, reply); });
+    };
+    router_.context.Offload(
+        call.entry->method.run_on,
+        [finish, self = self_, call, kept = std::make_shared<KeptMessage>(request.message), who = request.principal] {
+          finish(Invoke(call, {self, kept->message(), *JsonView::Parse(kept->message().body), who}));
+        },
+        finish);
   }
 
   static Result<RpcReply> Invoke(const Pending& call, const RpcCall& request) {

@@ -53,6 +53,7 @@ class Session {
   // Marks `topic` as having news. It is pushed once the client is reading, and again until it is acknowledged, which
   // runs `on_ack` on the loop. A later call for the same topic takes this one's place, so a stalled client costs one
   // entry a topic. Topics are first sent in the order they were marked. Never calls back inside this call.
+  // A topic's name starts with its module: naming, config or internal.
   virtual void Notify(std::string topic, PushBuilder build, Task on_ack = {}) = 0;
 
   // Asks the SDK to connect again, and closes the connection if it has not done so soon. `host` may be empty.

@@ -5,6 +5,7 @@
 #include <fmt/compile.h>
 
 #include <algorithm>
+#include <ranges>
 #include <thread>
 
 #include "common/text.h"
@@ -96,7 +97,7 @@ class HttpConnection final : public Stream::Reader,
   Executor& loop() override { return stream_->loop(); }
 
   std::string_view header(std::string_view name) const override {
-    for (const auto& [key, value] : request_.fields) {
+    for (const auto& [key, value] : std::views::reverse(request_.fields)) {
       if (key.size == name.size() && EqualsIgnoreCase(request_.View(key), name)) return request_.View(value);
     }
     return {};

@@ -58,7 +58,8 @@ Status Member::Assemble() {
              return range.Contains(ip);
            });
   };
-  api_context_.emplace(api::Context{clock_, metrics_, auth_->gate(), workers_, password_workers_, is_trusted_proxy});
+  api_context_.emplace(
+      api::Context{clock_, metrics_, auth_->gate(), workers_, readers_, password_workers_, is_trusted_proxy});
   http_.emplace(*api_context_);
   rpc_.emplace(*api_context_);
   api::AddCoreRoutes(*http_, *rpc_, *directory_);
@@ -106,7 +107,7 @@ Status Member::Run() {
       balancer_.emplace(*directory_, *rpc_, network_->first_loop(), clock_, metrics_);
     log::Info("knacos-registry {} is serving on {} (gRPC on {})", Version(),
               JoinHostPort(settings_.bind, static_cast<int>(settings_.site.port)),
-              settings_.site.port + kGrpcPortOffset);
+              settings_.site.port + net::kGrpcPortOffset);
     while (!AwaitSignal(1h)) {
     }
     Drain();
@@ -114,6 +115,7 @@ Status Member::Run() {
   if (!settings_.site.cluster.empty()) pods_->Stop();
   durable_->Stop();
   workers_.Stop();
+  readers_.Stop();
   network_->Stop();
   log::Info("stopped");
   return {};

@@ -48,6 +48,7 @@ class Member {
   const SystemClock clock_;
   Metrics metrics_;
   WorkerPool workers_{/*max_threads=*/32, /*max_waiting=*/4096};
+  WorkerPool readers_{/*max_threads=*/4, /*max_waiting=*/4096};
   WorkerPool password_workers_{/*max_threads=*/2, /*max_waiting=*/1024};
   std::string token_key_;
   std::unique_ptr<net::Network> network_;

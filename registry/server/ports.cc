@@ -27,7 +27,7 @@ Status Ports::Bind() {
     return network_.Bind(settings_.bind, static_cast<int>(settings_.site.port) + offset);
   };
   KNACOS_ASSIGN_OR_RETURN(http_, bind(0));
-  KNACOS_ASSIGN_OR_RETURN(grpc_, bind(kGrpcPortOffset));
+  KNACOS_ASSIGN_OR_RETURN(grpc_, bind(net::kGrpcPortOffset));
   KNACOS_ASSIGN_OR_RETURN(monitor_, bind(kMonitorPortOffset));
   if (settings_.has_peers()) {
     KNACOS_ASSIGN_OR_RETURN(peers_, bind(net::kPeerPortOffset));

@@ -12,7 +12,6 @@
 
 namespace knacos::server {
 
-using net::kGrpcPortOffset;
 inline constexpr int kMonitorPortOffset = 1002;
 
 // The settings of the process itself. Each module declares its own beside these.

@@ -28,8 +28,9 @@ class HttpExchange {
   virtual ~HttpExchange() = default;
 
   virtual std::string_view method() const = 0;
-  virtual std::string_view target() const = 0;                       // The path and query, as sent.
-  virtual std::string_view header(std::string_view name) const = 0;  // Empty if absent.
+  virtual std::string_view target() const = 0;  // The path and query, as sent.
+  // Empty if absent. Of several it is the last, which is where a proxy adds its own.
+  virtual std::string_view header(std::string_view name) const = 0;
   virtual std::string_view body() const = 0;
   virtual std::string_view remote_ip() const = 0;
 

@@ -2,11 +2,13 @@
 
 import json
 import os
+import select
 import socket
 import stat
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from http.client import HTTPException
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection, HTTPException
 
 import pytest
 
@@ -81,6 +83,22 @@ def test_while_the_store_is_locked_reads_and_naming_go_on_and_writes_say_why(sta
         service.wait_listed(client, [1])
     publish(member, config, "recovered")
     assert read(member, config) == "recovered"
+
+
+def test_lists_do_not_queue_behind_writes_that_wait_for_the_store(start_members):
+    members, config, service = start_members(), Config(), Service()
+    member = members[0]
+    publish(member, config, "cached")
+    succeeded(service.register(member.connect(), instance(1)), "InstanceResponse")
+    with database(members) as store, ExitStack() as stack:
+        store.execute("BEGIN IMMEDIATE")
+        writers = [stack.enter_context(closing(HTTPConnection(member.address))) for _ in range(200)]
+        for number, writer in enumerate(writers):
+            writer.request("POST", f"/nacos{CONFIGS}?dataId=waiting-{number}&group=g&content=x")
+        assert service.name in member.http.ok("GET", "/v1/ns/service/list", pageNo=1, pageSize=10)
+        assert config.data_id in member.http.ok("GET", CONFIGS, search="blur", pageNo=1, pageSize=10)
+        answered, _, _ = select.select([writer.sock for writer in writers], [], [], 0)
+        assert len(answered) < len(writers) / 2
 
 
 def test_a_member_that_starts_during_an_outage_never_answers_not_found(start_members):

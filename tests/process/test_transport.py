@@ -5,7 +5,7 @@ import socket
 import ssl
 import threading
 from contextlib import ExitStack, suppress
-from http.client import HTTPResponse
+from http.client import HTTPException, HTTPResponse
 
 import grpc
 import pytest
@@ -72,6 +72,15 @@ def test_a_refusal_names_its_cause(start_members, request_bytes, status, named):
     with dial(start_members()[0]) as connection:
         answer = answer_to(connection, request_bytes)
     assert answer[0] == status and named in answer[1]
+
+
+def test_a_client_cannot_put_its_own_line_ahead_of_its_proxy_s(start_members):
+    [member] = start_members()
+    lines = "X-Forwarded-For: 192.0.2.66\r\nX-Forwarded-For: 192.0.2.1\r\n"
+    publish = f"POST /nacos/v1/cs/configs?dataId=a&group=g&content=c HTTP/1.1\r\nHost: x\r\n{lines}\r\n"
+    with dial(member) as connection:
+        assert answer_to(connection, publish.encode()) == (200, "true")
+    eventually(lambda: 'action=config_publish user="" ip="192.0.2.1"' in member.log)
 
 
 def test_an_oversized_message_fails_that_call_alone(start_members):
@@ -157,6 +166,8 @@ def test_the_peer_port_takes_only_the_clusters_certificate_and_picks_up_a_renewe
         for stranger in (None, make_certificate(tmp_path / "theirs")):
             with pytest.raises(OSError):
                 answer_to(secure(stack, members[0], PEER_PORT_OFFSET, ours, stranger), call)
+        with pytest.raises((OSError, HTTPException)):
+            answer_to(stack.enter_context(dial(members[0], PEER_PORT_OFFSET)), call)
         assert answer_to(secure(stack, members[0], PEER_PORT_OFFSET, ours, ours), call)[0] == 403
 
         renewed = make_certificate(tmp_path / "renewed", authority=ours)

@@ -208,7 +208,7 @@ class AccountRoutes {
  private:
   template <typename Reader>
   void Read(std::string_view noun, std::string_view v1_tail, std::string_view v3_tail, Reader read) {
-    Add({.method = "GET", .operation = "auth_list", .run_on = RunOn::kWorker}, noun, v1_tail, v3_tail,
+    Add({.method = "GET", .operation = "auth_list", .run_on = RunOn::kReader}, noun, v1_tail, v3_tail,
         [&directory = directory_, read](HttpCall& call) -> Result<HttpResponse> {
           KNACOS_RETURN_IF_ERROR(directory.Loaded());
           KNACOS_ASSIGN_OR_RETURN(std::string json, read(call));

@@ -34,7 +34,7 @@ HttpResponse DataAnswer(Generation generation, std::string json) {
 
 void AddManaged(HttpRouter& http, config::Centre& centre, Route route, Generation generation, ManagedHandler handle) {
   route.access = Access::kManage;
-  route.run_on = RunOn::kWorker;
+  route.run_on = route.method == "GET" && route.operation != "config_history" ? RunOn::kReader : RunOn::kWorker;
   http.Add(std::move(route),
            [&centre, generation, handle](HttpCall& call) { return handle(centre, generation, call); });
 }

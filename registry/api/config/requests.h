@@ -23,7 +23,8 @@ std::string_view GroupParameter(Generation generation);
 // Bare for v1, and in a Result for the others.
 HttpResponse DataAnswer(Generation generation, std::string json);
 
-// Adds a route that any user may call, and whose handler runs on a worker and checks grants itself.
+// Adds a route that any user may call, and whose handler runs off the loops and checks grants itself. Of the reads,
+// only the operation `config_history` may use the store.
 using ManagedHandler = Result<HttpResponse> (*)(config::Centre&, Generation, const HttpCall&);
 void AddManaged(HttpRouter& http, config::Centre& centre, Route route, Generation generation, ManagedHandler handle);
 

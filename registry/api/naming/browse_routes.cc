@@ -49,10 +49,6 @@ Result<std::string_view> WantedState(const HttpCall& call, const json& counts) {
   return Status::Invalid("Param 'state' is illegal, it must be one of:" + known);
 }
 
-Status MayUse(const HttpCall& call, auth::Action action, const ServiceKey& key) {
-  return call.principal().Authorize(action, {auth::Resource::Kind::kNaming, key.namespace_id, key.group, key.name});
-}
-
 Result<HttpResponse> BrowseServices(const Backend& backend, const HttpCall& call) {
   struct Row {
     const ServiceKey* key;
@@ -66,7 +62,9 @@ Result<HttpResponse> BrowseServices(const Backend& backend, const HttpCall& call
   const auto keys = backend.directory.Read([&](const Node& node) { return node.catalog().Services(namespace_id); });
   std::vector<Row> rows;
   for (const ServiceKey& key : keys) {
-    if (!(term.FoundIn(key.name) || term.FoundIn(key.group)) || !MayUse(call, auth::Action::kRead, key).ok()) continue;
+    if (!(term.FoundIn(key.name) || term.FoundIn(key.group)) ||
+        !MayUse(call.principal(), auth::Action::kRead, key).ok())
+      continue;
     const naming::ViewPtr view = backend.directory.List(key).view;
     Tally tally;
     for (const Listed& listed : view->instances) tally.Add(listed);
@@ -168,12 +166,12 @@ Result<HttpResponse> BrowseInstances(const Backend& backend, const HttpCall& cal
                  {"clusterName", instance.cluster},
                  {"weight", instance.weight},
                  {"state", Tally::StateOf(*listed)},
-                 {"metadata", std::map<std::string, std::string>(instance.metadata.begin(), instance.metadata.end())}});
+                 {"metadata", instance.metadata.ToMap()}});
   }
   const json extra = {{"counts", tally.ToJson()},
                       {"exists", view->exists},
                       {"protecting", naming::Select(*view, {}).protecting},
-                      {"writable", MayUse(call, auth::Action::kWrite, service).ok()}};
+                      {"writable", MayUse(call.principal(), auth::Action::kWrite, service).ok()}};
   return PageAnswer(paging, rows.size(), items.dump(), extra.dump());
 }
 
@@ -181,7 +179,7 @@ Result<HttpResponse> BrowseInstances(const Backend& backend, const HttpCall& cal
 
 void AddBrowseRoutes(const Backend& backend) {
   const auto add = [&backend](const char* path, const char* operation, auto* handler) {
-    backend.http.Add({"GET", path, "", operation, Access::kManage, RunOn::kWorker},
+    backend.http.Add({"GET", path, "", operation, Access::kManage, RunOn::kReader},
                      [&backend, handler](HttpCall& call) { return handler(backend, call); });
   };
   add("/v3/admin/knacos/services", "service_list", BrowseServices);

@@ -262,7 +262,7 @@ void AddPeerMethods(const Backend& backend) {
 void AddClientRoutes(const Backend& backend) {
   using Handler = Result<HttpResponse> (*)(const Backend&, const HttpCall&);
   const auto add = [&backend](std::string_view tail, Access access, Handler handler) {
-    backend.http.Add({"GET", "", "", "client_read", access, RunOn::kWorker},
+    backend.http.Add({"GET", "", "", "client_read", access, RunOn::kReader},
                      {fmt::format("/v2/ns/client{}", tail), fmt::format("/v3/admin/ns/client{}", tail)},
                      [&backend, handler](HttpCall& call) { return handler(backend, call); });
   };
@@ -280,7 +280,7 @@ void AddClientRoutes(const Backend& backend) {
   backend.http.AddAsync({"DELETE", "/v3/admin/knacos/client", "", "client_evict", Access::kAdmin},
                         [&backend](const HttpCallPtr& call) { return Evict(backend, call); });
   backend.http.Add(
-      {"GET", "", "onlyStatus=false", "client_read", Access::kManage, RunOn::kWorker},
+      {"GET", "", "onlyStatus=false", "client_read", Access::kManage, RunOn::kReader},
       {"/v1/ns/operator/metrics", "/v1/ns/ops/metrics", "/v2/ns/operator/metrics", "/v3/admin/ns/ops/metrics"},
       [&backend](HttpCall& call) { return Counts(backend, call); });
   AddPeerMethods(backend);

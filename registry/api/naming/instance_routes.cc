@@ -4,7 +4,6 @@
 
 #include "common/json_text.h"
 #include "common/text.h"
-#include "common/worker_pool.h"
 #include "registry/api/failure_codes.h"
 #include "registry/api/naming/rendering.h"
 #include "registry/api/naming/requests.h"
@@ -41,14 +40,15 @@ Status Write(const Backend& backend, const HttpCallPtr& call, AddressWrite::Kind
                [](const HttpCall& answered, const RegistrationPtr&) { return Ok(answered); });
     return {};
   }
-  const bool queued = backend.http.context().workers.TryPost([&backend, call, registers, service, instance] {
+  const auto write = [&backend, call, registers, service, instance] {
     const Status status = registers ? backend.durable.Register(service, instance)
                                     : backend.durable.Deregister(service, naming::InstanceKey::Of(instance));
     if (!status.ok()) return call->Answer(status);
     call->Answer(Audited(*call, registers ? "instance_register" : "instance_deregister", service,
                          JoinHostPort(instance.ip, instance.port)));
-  });
-  return queued ? Status() : WorkersBusy();
+  };
+  backend.http.context().Offload(RunOn::kWorker, write, RefusalOf(call));
+  return {};
 }
 
 Result<naming::Instance> InstanceInBeat(const HttpCall& call) {

@@ -8,7 +8,6 @@
 
 #include "common/text.h"
 #include "common/version.h"
-#include "common/worker_pool.h"
 #include "registry/api/naming/naming_api.h"
 #include "registry/transport/gather.h"
 
@@ -42,7 +41,7 @@ std::string WholeDigest(const naming::Ledger& ledger) {
   return fmt::format("{:016x}", sum);
 }
 
-// Walks this member's clients, so it belongs on a worker.
+// Walks this member's clients, so it belongs on a reader.
 std::string OwnReport(const Backend& backend) {
   const size_t connections = backend.rpc.session_count();
   return backend.directory.Read([connections](const Node& node) {
@@ -82,10 +81,9 @@ HttpResponse MembersAnswer(const Backend& backend, const std::vector<std::string
 
 void AddMemberRoutes(const Backend& backend) {
   backend.directory.Handle(std::string(kReportMethod), [&backend](std::string_view, const Peers::Reply& reply) {
-    if (!backend.http.context().workers.TryPost([&backend, reply] { reply(OwnReport(backend)); }))
-      reply(Status::Unavailable("the workers are busy"));
+    backend.http.context().Offload(RunOn::kReader, [&backend, reply] { reply(OwnReport(backend)); }, reply);
   });
-  backend.http.AddAsync({"GET", "/v3/admin/knacos/members", "", "server_state", Access::kAdmin, RunOn::kWorker},
+  backend.http.AddAsync({"GET", "/v3/admin/knacos/members", "", "server_state", Access::kAdmin, RunOn::kReader},
                         [&backend](const HttpCallPtr& call) {
                           Gather(backend.directory, kReportMethod, "",
                                  [&backend, call, own = OwnReport(backend)](std::vector<std::string> reports) {

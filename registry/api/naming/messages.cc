@@ -192,7 +192,7 @@ void AddMessages(const Backend& backend) {
       WritePersistent);
   add({"ServiceQueryRequest", "QueryServiceResponse", "query", Access::kClient}, Query);
   add({"SubscribeServiceRequest", "SubscribeServiceResponse", "subscribe", Access::kClient}, Subscribe);
-  add({"ServiceListRequest", "ServiceListResponse", "service_list", Access::kClient, RunOn::kWorker,
+  add({"ServiceListRequest", "ServiceListResponse", "service_list", Access::kClient, RunOn::kReader,
        R"("count":0,"serviceNames":[])"},
       ListServices);
   backend.rpc.AddAbility("supportPersistentInstanceByGrpc");

@@ -24,6 +24,10 @@ Result<naming::Metadata> MetadataIn(JsonView object) {
 
 }  // namespace
 
+Status MayUse(const Principal& principal, auth::Action action, const naming::ServiceKey& key) {
+  return principal.Authorize(action, {auth::Resource::Kind::kNaming, key.namespace_id, key.group, key.name});
+}
+
 Result<naming::ServiceKey> PermittedService(const Principal& principal, auth::Action action,
                                             std::string_view namespace_id, std::string_view group,
                                             std::string_view name) {
@@ -34,8 +38,7 @@ Result<naming::ServiceKey> PermittedService(const Principal& principal, auth::Ac
   }
   key.name = name;
   KNACOS_RETURN_IF_ERROR(naming::Validate(key));
-  KNACOS_RETURN_IF_ERROR(
-      principal.Authorize(action, {auth::Resource::Kind::kNaming, key.namespace_id, key.group, key.name}));
+  KNACOS_RETURN_IF_ERROR(MayUse(principal, action, key));
   return key;
 }
 
@@ -47,16 +50,14 @@ Result<naming::ServiceKey> ServiceOf(const HttpCall& call, auth::Action action) 
 Result<std::vector<naming::ServiceKey>> PermittedServices(const Backend& backend, const Principal& principal,
                                                           std::string_view namespace_id, std::string_view group,
                                                           const std::function<bool(const naming::ServiceKey&)>& keep) {
-  const auto may_read = [&principal](std::string_view space, std::string_view in_group, std::string_view name) {
-    return principal.Authorize(auth::Action::kRead, {auth::Resource::Kind::kNaming, space, in_group, name});
-  };
   auto keys = backend.directory.Read([&](const cluster::Node& node) { return node.catalog().Services(namespace_id); });
   std::erase_if(keys, [&](const naming::ServiceKey& key) {
-    return (!group.empty() && key.group != group) || !keep(key) ||
-           !may_read(key.namespace_id, key.group, key.name).ok();
+    return (!group.empty() && key.group != group) || !keep(key) || !MayUse(principal, auth::Action::kRead, key).ok();
   });
-  if (keys.empty())
-    KNACOS_RETURN_IF_ERROR(may_read(namespace_id.empty() ? naming::kDefaultNamespace : namespace_id, group, ""));
+  if (keys.empty()) {
+    const naming::ServiceKey whole_group{OrDefault(namespace_id, naming::kDefaultNamespace), std::string(group)};
+    KNACOS_RETURN_IF_ERROR(MayUse(principal, auth::Action::kRead, whole_group));
+  }
   std::ranges::sort(keys);
   return keys;
 }

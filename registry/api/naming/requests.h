@@ -10,6 +10,8 @@
 // What naming's routes and messages share in reading a request and answering it.
 namespace knacos::api::ns {
 
+Status MayUse(const Principal& principal, auth::Action action, const naming::ServiceKey& key);
+
 // Applies the defaults, splits a `group@@name`, validates, and checks the caller's grant.
 Result<naming::ServiceKey> PermittedService(const Principal& principal, auth::Action action,
                                             std::string_view namespace_id, std::string_view group,

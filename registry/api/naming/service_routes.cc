@@ -20,10 +20,6 @@ using naming::ServiceKey;
 using naming::ServiceSettings;
 using naming::ServiceView;
 
-Json ToJson(const naming::Metadata& metadata) {
-  return std::map<std::string, std::string>(metadata.begin(), metadata.end());
-}
-
 // Never with the password.
 Json ToJson(const HealthChecker& checker) {
   Json json = {{"type", naming::NameOf(checker.type)}};
@@ -63,7 +59,8 @@ Result<ServiceSettings> SettingsOf(const HttpCall& call) {
   if (type == "label") {
     KNACOS_ASSIGN_OR_RETURN(settings.selector, naming::Selector::Parse(selector["expression"].String()));
   } else if (!type.empty() && type != "none") {
-    return Status::Invalid("Param 'selector' is illegal, its type must be none or label.").WithNacosCode(21006);
+    return Status::Invalid("Param 'selector' is illegal, its type must be none or label.")
+        .WithNacosCode(naming::Selector::kRefusalCode);
   }
   return settings;
 }
@@ -131,7 +128,7 @@ Json Detail(const HttpCall& call, const ServiceKey& service, const ServiceView& 
             {"healthChecker", ToJson(cluster.checker)},
             {"healthyCheckPort", cluster.check_port},
             {"useInstancePortForCheck", cluster.use_instance_port},
-            {"metadata", ToJson(cluster.metadata)}};
+            {"metadata", cluster.metadata.ToMap()}};
   }
   const std::string& expression = settings.selector.expression;
   const Json selector =
@@ -141,7 +138,7 @@ Json Detail(const HttpCall& call, const ServiceKey& service, const ServiceView& 
           {IsV1(call) ? "name" : "serviceName", service.name},
           {"ephemeral", view.ephemeral},
           {"protectThreshold", settings.protect_threshold},
-          {"metadata", ToJson(settings.metadata)},
+          {"metadata", settings.metadata.ToMap()},
           {"selector", selector},
           {IsV1(call) ? "clusters" : "clusterMap", clusters}};
 }
@@ -253,10 +250,11 @@ Result<HttpResponse> SelectorTypes(const Backend& /*backend*/, const HttpCall& c
 void AddServiceRoutes(const Backend& backend) {
   using Paths = std::initializer_list<std::string_view>;
   using Handler = Result<HttpResponse> (*)(const Backend&, const HttpCall&);
-  // On workers, since each either waits for the store or may walk every service.
+  // Off the loops, since a write waits for the store and a read may walk every service.
   const auto add = [&backend](const char* method, Paths paths, const char* operation, Handler handler,
                               Access access = Access::kManage) {
-    backend.http.Add({method, "", "", operation, access, RunOn::kWorker}, paths,
+    const RunOn run_on = std::string_view(method) == "GET" ? RunOn::kReader : RunOn::kWorker;
+    backend.http.Add({method, "", "", operation, access, run_on}, paths,
                      [&backend, handler](HttpCall& call) { return handler(backend, call); });
   };
   const Paths service_paths = {"/v1/ns/service", "/v2/ns/service", "/v3/admin/ns/service"};

@@ -2,10 +2,12 @@
 
 #include <cstdlib>
 #include <fstream>
+#include <future>
 
 #include "common/files.h"
 #include "common/flags.h"
 #include "common/text.h"
+#include "common/worker_pool.h"
 
 namespace knacos {
 namespace {
@@ -113,6 +115,31 @@ TEST(TextTest, AWildcardsPiecesMustNotOverlap) {
   EXPECT_TRUE(MatchesWildcard("*", ""));
   EXPECT_FALSE(MatchesWildcard("ab*bc", "abc"));
   EXPECT_FALSE(MatchesWildcard("a.c", "abc"));
+}
+
+TEST(WorkerPoolTest, RefusesWhatItHasNoRoomForAndWhatHasWaitedTooLong) {
+  ManualClock clock;
+  std::promise<void> started;
+  std::promise<void> release;
+  std::array<std::promise<bool>, 3> ran;
+  WorkerPool pool(/*max_threads=*/1, /*max_waiting=*/2);
+  ASSERT_TRUE(pool.TryPost([&] {
+    started.set_value();
+    release.get_future().wait();
+  }));
+  started.get_future().wait();
+  const auto post = [&](std::promise<bool>& outcome, Duration patience) {
+    pool.PostOrRefuse(
+        clock, patience, [&outcome] { outcome.set_value(true); }, [&outcome] { outcome.set_value(false); });
+  };
+  post(ran[0], 1s);
+  post(ran[1], 3s);
+  post(ran[2], 3s);
+  EXPECT_FALSE(ran[2].get_future().get());
+  clock.Advance(2s);
+  release.set_value();
+  EXPECT_FALSE(ran[0].get_future().get());
+  EXPECT_TRUE(ran[1].get_future().get());
 }
 
 }  // namespace
