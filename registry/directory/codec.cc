@@ -14,6 +14,18 @@ bool Parse(std::string_view bytes, google::protobuf::MessageLite& out) {
   return out.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
 }
 
+// On the heap, a batch's thousands of parts would leave as many holes among the registrations that outlive it.
+struct ScratchMessage {
+  static google::protobuf::ArenaOptions LargeBlocks() {
+    google::protobuf::ArenaOptions options;
+    options.max_block_size = size_t{64} << 10;
+    return options;
+  }
+
+  google::protobuf::Arena arena{LargeBlocks()};
+  wire::Message* message = google::protobuf::Arena::CreateMessage<wire::Message>(&arena);
+};
+
 // A value that only a newer release knows becomes `unknown`.
 template <typename Enum>
 Enum EnumOf(uint32_t value, Enum last, Enum unknown) {
@@ -187,14 +199,16 @@ cluster::Inventory Get(const wire::Inventory& in) {
 }  // namespace
 
 std::string EncodeMessage(naming::Incarnation from, const cluster::Message::Body& body) {
-  wire::Message message;
+  ScratchMessage scratch;
+  wire::Message& message = *scratch.message;
   message.set_from(from);
   std::visit([&message](const auto& alternative) { Put(alternative, &message); }, body);
   return message.SerializeAsString();
 }
 
 std::optional<cluster::Message> DecodeMessage(std::string_view bytes) {
-  wire::Message in;
+  ScratchMessage scratch;
+  wire::Message& in = *scratch.message;
   if (!Parse(bytes, in) || in.from() == naming::kSharedOrigin) return std::nullopt;
   if (in.has_heartbeat()) return cluster::Message{in.from(), Get(in.heartbeat())};
   if (in.has_batch()) return cluster::Message{in.from(), Get(in.batch())};
