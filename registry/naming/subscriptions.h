@@ -52,7 +52,7 @@ using SubscriptionPtr = std::shared_ptr<Subscription>;
 class Subscriptions {
  public:
   struct Options {
-    int64_t push_bytes_per_second = int64_t{128} << 20;  // For one service.
+    int64_t push_bytes_per_second = int64_t{96} << 20;  // For one service.
     int64_t max_subscriptions = 10'000;                  // For one client.
   };
 
