@@ -57,7 +57,7 @@ struct Command {
     flags.Add("warm-up", options.warm_up, "Time under load, or to settle, before measuring");
     flags.Add("duration", options.duration, "Time to measure");
     flags.Add("floor-threads", options.floor_threads,
-              "After each read, measures Knacos's bare transport on this many loops", 0, 256);
+              "After a read or a register, measures Knacos's bare transport on this many loops", 0, 256);
   }
 
   Status Resolve() {

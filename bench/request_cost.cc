@@ -78,6 +78,12 @@ double MeasureFloor(Driver& driver, const Options& options, Protocol protocol, c
   return sample.CpuMicrosEach();
 }
 
+Figures MeasureWithFloor(Driver& driver, const Options& options, Protocol protocol, const Sequence& sequence) {
+  Figures figures = MeasureSequence(driver, options, protocol, sequence);
+  if (options.floor_threads > 0) figures.emplace_back("floor_us", MeasureFloor(driver, options, protocol, sequence));
+  return figures;
+}
+
 // `read` is given each of `keys` in turn, in an order that no cache of the processor can follow.
 Figures MeasureReads(Driver& driver, const Options& options, Protocol protocol, size_t keys,
                      const std::function<Operation(size_t key)>& read) {
@@ -88,8 +94,7 @@ Figures MeasureReads(Driver& driver, const Options& options, Protocol protocol, 
   const Driver::Clients readers = driver.Connect(protocol, options.servers[0], options.connections);
   driver.Drive(readers, [&](size_t) { return key < keys ? std::optional(read(key++)) : std::nullopt; });
   driver.Close(readers);
-  Figures figures = MeasureSequence(driver, options, protocol, sequence);
-  if (options.floor_threads > 0) figures.emplace_back("floor_us", MeasureFloor(driver, options, protocol, sequence));
+  Figures figures = MeasureWithFloor(driver, options, protocol, sequence);
   if (!options.pids.empty()) figures.emplace_back("resident_mib", ResidentMiB(options.pids));
   return figures;
 }
@@ -111,7 +116,7 @@ Figures MeasureQuery(Driver& driver, const Options& options, Protocol protocol) 
 Figures MeasureRegister(Driver& driver, const Options& options, Protocol protocol) {
   const Services background(driver, options, kInstancesAService);
   const std::string prefix = FreshName("changing");
-  return MeasureSequence(driver, options, protocol, [&](size_t client, size_t number) {
+  return MeasureWithFloor(driver, options, protocol, [&](size_t client, size_t number) {
     return Register(protocol, fmt::format("{}-{}", prefix, client), client, static_cast<int64_t>(number));
   });
 }

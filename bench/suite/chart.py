@@ -6,13 +6,13 @@ from html import escape
 from bench.suite.parts import COSTS
 from bench.suite.results import Runs, number
 
-COLOURS = {"Knacos": "#1f6feb", "r-nacos": "#d9822b", "Nacos": "#8b949e"}
+COLOURS = {"Knacos": "#1f6feb", "r-nacos": "#d9822b"}
 WIDTH, LEFT, RIGHT, TOP, BAR, GAP = 720, 140, 70, 62, 15, 14
 
 
 def draw(runs: Runs) -> str:
     """A bar is the median of the runs, and its whisker spans them all."""
-    subjects = [subject for subject in COLOURS if subject in runs[COSTS[0]]]
+    subjects = list(COLOURS)
     longest = max(max(runs[workload][subject]["cpu_us"]) for workload in COSTS for subject in subjects)
 
     def x(micros: float) -> float:

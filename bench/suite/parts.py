@@ -5,6 +5,7 @@ import secrets
 import subprocess
 import time
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 
 from bench.suite.servers import PASSWORD, ROOT, Cluster, Figures, Subject, knacos, wait_for
@@ -12,36 +13,52 @@ from bench.suite.servers import PASSWORD, ROOT, Cluster, Figures, Subject, knaco
 Samples = Iterator[tuple[str, str, Figures]]
 
 COSTS = [f"{protocol}-{kind}" for protocol in ("grpc", "http") for kind in ("query", "config-read", "register")]
+ROUNDS = 4
 HOLD = ("--connections", "5000", "--services", "10000")
 
 
-def rivals() -> list[Subject]:
-    subjects = [Subject("r-nacos", [ROOT / "scripts/as-rnacos"])]
-    if "NACOS_JAR" in os.environ:
-        subjects.append(Subject("Nacos", [ROOT / "scripts/as-nacos"]))
-    return subjects
+def request_cost(subjects: list[Subject], workload: str) -> Samples:
+    """The subjects take short turns, so that a change in the machine's speed falls on all alike.
 
-
-def request_costs(subjects: list[Subject], workloads: list[str]) -> Samples:
-    """The subjects take turns at each workload, each on a new server, so that a slow minute falls on all alike."""
+    `cpu_ratio` is a subject's CPU time a request over the first subject's, in the same round of turns.
+    """
     floor = ("--floor-threads", str(len(os.sched_getaffinity(0))))
-    for workload in workloads:
-        for subject in subjects:
-            flags = {"Knacos": floor, "Nacos": ("--warm-up", "15s")}.get(subject.name, ())
-            with Cluster(subject) as cluster:
-                yield workload, subject.name, cluster.start_all().measure(workload, *flags)
+
+    def turn(cluster: Cluster, *flags: str) -> Figures:
+        return cluster.measure(workload, "--warm-up", cluster.subject.warm_up, "--duration", "800ms", *flags)
+
+    with ExitStack() as stack:
+        clusters = [stack.enter_context(Cluster(subject)).start_all() for subject in subjects]
+        for cluster in clusters:
+            cluster.measure(workload, "--duration", "100ms", "--warm-up", cluster.subject.first_warm_up)
+        for _ in range(ROUNDS):
+            first, others = turn(clusters[0], *floor), [turn(cluster) for cluster in clusters[1:]]
+            if "floor_us" in first:
+                first["floor_ratio"] = first["cpu_us"] / first["floor_us"]
+            yield workload, subjects[0].name, first
+            for subject, figures in zip(subjects[1:], others, strict=True):
+                yield workload, subject.name, figures | {"cpu_ratio": figures["cpu_us"] / first["cpu_us"]}
 
 
 def compare() -> Samples:
-    subjects = [knacos(), *rivals()]
     with_token = replace(
         knacos("--auth", "on", name="Knacos with a token"),
         env={"KNACOS_ADMIN_PASSWORD": PASSWORD},
         bench_flags=("--username", "nacos"),
     )
-    variants = [with_token, knacos("--threads", "1", name="Knacos on one loop")]
+    one_loop = knacos("--threads", "1", name="Knacos on one loop")
+    return _beside(Subject("r-nacos", [ROOT / "scripts/as-rnacos"]), variants=[with_token, one_loop])
+
+
+def java() -> Samples:
+    return _beside(Subject("Nacos", [ROOT / "scripts/as-nacos"], first_warm_up="15s", warm_up="1s"), variants=[])
+
+
+def _beside(rival: Subject, variants: list[Subject]) -> Samples:
+    """The variants of Knacos join in for queries, the cheapest requests that name a service."""
+    subjects = [knacos(), rival]
     for workload in COSTS:
-        yield from request_costs([*variants, *subjects] if workload.endswith("query") else subjects, [workload])
+        yield from request_cost([knacos(), *variants, rival] if "query" in workload else subjects, workload)
     for subject in subjects:
         with Cluster(subject) as cluster:
             seconds = cluster.start()
@@ -111,4 +128,4 @@ def kubernetes() -> Samples:
         yield "start", name, {"start_ms": 1e3 * (time.monotonic() - began), "resident_mib": cluster.resident_mib()}
 
 
-PARTS: dict[str, Callable[[], Samples]] = {part.__name__: part for part in (compare, growth, soak, kubernetes)}
+PARTS: dict[str, Callable[[], Samples]] = {part.__name__: part for part in (compare, java, growth, soak, kubernetes)}

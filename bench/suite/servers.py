@@ -33,6 +33,8 @@ class Subject:
     command: Sequence[str | Path]
     env: dict[str, str] = field(default_factory=dict)
     bench_flags: Sequence[str] = ()
+    first_warm_up: str = "500ms"
+    warm_up: str = "200ms"  # Also the time that it gets to serve what it has acknowledged.
 
 
 def knacos(*flags: str, name: str = "Knacos") -> Subject:
