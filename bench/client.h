@@ -51,11 +51,13 @@ using ClientPtr = std::shared_ptr<Client>;
 struct ClientOptions {
   std::string authority;  // host:port
   std::string token;      // Empty without a login.
+  std::function<net::StreamPtr()> dial;
   Client::OnBroken on_broken;
 };
 
 // Sends the connection's setup message, as an SDK does.
-ClientPtr StartGrpcClient(net::StreamPtr stream, ClientOptions options);
-ClientPtr StartHttpClient(net::StreamPtr stream, ClientOptions options);
+ClientPtr StartGrpcClient(ClientOptions options);
+// Dials again after a reply that ends its connection, as every hundredth of Java Nacos's does.
+ClientPtr StartHttpClient(ClientOptions options);
 
 }  // namespace knacos::bench

@@ -15,16 +15,30 @@ namespace {
 
 constexpr Duration kPatience = 1min;
 constexpr Duration kReportPeriod = 1s;
+// Java Nacos probes a connection that is silent for 20 s, and now and then closes one that did answer.
+constexpr Duration kKeepAlivePeriod = 15s;
 constexpr size_t kDialledTogether = 100;  // More could overflow a server's backlog.
+
+net::StreamPtr OpenStream(net::Loop& loop, const net::HostPort& to) {
+  using Resolver = net::asio::ip::basic_resolver<net::asio::ip::tcp, net::IoExecutor>;
+  net::Socket socket(loop.io.get_executor());
+  net::ErrorCode error;
+  const auto endpoints = Resolver(socket.get_executor()).resolve(to.host, std::to_string(to.port), error);
+  if (!error) net::asio::connect(socket, endpoints, error);
+  if (error)
+    throw std::runtime_error(fmt::format("cannot connect to {}: {}", JoinHostPort(to.host, to.port), error.message()));
+  return std::make_shared<net::AsioStream<net::Socket>>(loop, std::move(socket), nullptr);
+}
 
 }  // namespace
 
 Driver::Driver(std::string title) : loop_(std::make_unique<net::Loop>()), title_(std::move(title)) {
   loop_->Every(kReportPeriod, [this] { Report(); });
+  loop_->Every(kKeepAlivePeriod, [this] { KeepAlive(); });
 }
 
 Driver::~Driver() {
-  for (const ClientPtr& client : open_) client->Close();
+  for (const auto& [client, protocol] : open_) client->Close();
 }
 
 void Driver::LogIn(const net::HostPort& server, const std::string& username, const std::string& password) {
@@ -35,17 +49,14 @@ void Driver::LogIn(const net::HostPort& server, const std::string& username, con
 }
 
 ClientPtr Driver::Dial(Protocol protocol, const net::HostPort& server) {
-  using Resolver = net::asio::ip::basic_resolver<net::asio::ip::tcp, net::IoExecutor>;
-  const int port = server.port + (protocol == Protocol::kGrpc ? net::kGrpcPortOffset : 0);
-  const std::string authority = JoinHostPort(server.host, port);
-  net::Socket socket(loop_->io.get_executor());
-  net::ErrorCode error;
-  const auto endpoints = Resolver(socket.get_executor()).resolve(server.host, std::to_string(port), error);
-  if (!error) net::asio::connect(socket, endpoints, error);
-  if (error) throw std::runtime_error(fmt::format("cannot connect to {}: {}", authority, error.message()));
-  const auto stream = std::make_shared<net::AsioStream<net::Socket>>(*loop_, std::move(socket), nullptr);
+  const net::HostPort address{server.host, server.port + (protocol == Protocol::kGrpc ? net::kGrpcPortOffset : 0)};
   const auto start = protocol == Protocol::kGrpc ? StartGrpcClient : StartHttpClient;
-  return open_.emplace_back(start(stream, {authority, token_, [this](std::string_view reason) { Fail(reason); }}));
+  ClientPtr client = start({.authority = JoinHostPort(address.host, address.port),
+                            .token = token_,
+                            .dial = [this, address] { return OpenStream(*loop_, address); },
+                            .on_broken = [this](std::string_view reason) { Fail(reason); }});
+  open_.emplace(client, protocol);
+  return client;
 }
 
 Driver::Clients Driver::Connect(Protocol protocol, const net::HostPort& server, size_t count) {
@@ -68,7 +79,7 @@ Driver::Clients Driver::Connect(Protocol protocol, const net::HostPort& server, 
 void Driver::Close(const Clients& clients) {
   for (const ClientPtr& client : clients) {
     client->Close();
-    std::erase(open_, client);
+    open_.erase(client);
   }
 }
 
@@ -128,6 +139,12 @@ void Driver::Fail(std::string_view reason) {
 void Driver::Step(std::string step) {
   step_ = std::move(step);
   fmt::print(stderr, "{}: {}\n", title_, step_);
+}
+
+void Driver::KeepAlive() {
+  for (const auto& [client, protocol] : open_) {
+    if (protocol == Protocol::kGrpc) client->Call({"HealthCheckRequest", "{}"}, [](const Message&) {});
+  }
 }
 
 void Driver::Report() {

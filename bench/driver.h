@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -56,13 +57,14 @@ class Driver {
 
  private:
   ClientPtr Dial(Protocol protocol, const net::HostPort& server);
+  void KeepAlive();
   void Report();
 
   const std::unique_ptr<net::Loop> loop_;
   const std::string title_;
   std::string step_;
   std::string token_;
-  Clients open_;
+  std::map<ClientPtr, Protocol> open_;
   std::string failure_;
   int64_t replies_ = 0;
   int64_t replies_reported_ = 0;

@@ -198,7 +198,8 @@ class GrpcClient final : public Client, public net::Stream::Reader {
 
 }  // namespace
 
-ClientPtr StartGrpcClient(net::StreamPtr stream, ClientOptions options) {
+ClientPtr StartGrpcClient(ClientOptions options) {
+  const net::StreamPtr stream = options.dial();
   auto client = std::make_shared<GrpcClient>(stream, std::move(options));
   stream->Read(client);
   return client;

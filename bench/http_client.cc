@@ -13,9 +13,15 @@ namespace {
 
 namespace http = boost::beast::http;
 
-class HttpClient final : public Client, public net::Stream::Reader {
+class HttpClient final : public Client, public net::Stream::Reader, public std::enable_shared_from_this<HttpClient> {
  public:
-  HttpClient(net::StreamPtr stream, ClientOptions options) : stream_(std::move(stream)), options_(std::move(options)) {}
+  explicit HttpClient(ClientOptions options) : options_(std::move(options)) {}
+
+  void Dial() {
+    stream_ = options_.dial();
+    ++unclosed_streams_;
+    stream_->Read(shared_from_this());
+  }
 
   void Call(const Request& request, OnMessage on_reply) override {
     on_reply_ = std::move(on_reply);
@@ -55,18 +61,25 @@ class HttpClient final : public Client, public net::Stream::Reader {
     if (!parser_->is_done()) return;
     const http::response<http::string_body> response = parser_->release();
     parser_.reset();
+    if (!response.keep_alive()) {
+      stream_->Close();
+      Dial();
+    }
     std::exchange(on_reply_,
                   nullptr)({.http_status = static_cast<int>(response.result_int()), .body = response.body()});
   }
 
-  void OnClosed() override { Break("the server closed an HTTP connection"); }
+  void OnClosed() override {
+    if (--unclosed_streams_ == 0) Break("the server closed an HTTP connection");
+  }
 
  private:
   void Break(std::string_view reason) {
     if (!std::exchange(closed_, true)) options_.on_broken(reason);
   }
 
-  const net::StreamPtr stream_;
+  net::StreamPtr stream_;
+  int unclosed_streams_ = 0;
   const ClientOptions options_;
   std::optional<http::response_parser<http::string_body>> parser_;  // Set while a call is in flight.
   std::string input_;
@@ -76,9 +89,9 @@ class HttpClient final : public Client, public net::Stream::Reader {
 
 }  // namespace
 
-ClientPtr StartHttpClient(net::StreamPtr stream, ClientOptions options) {
-  auto client = std::make_shared<HttpClient>(stream, std::move(options));
-  stream->Read(client);
+ClientPtr StartHttpClient(ClientOptions options) {
+  auto client = std::make_shared<HttpClient>(std::move(options));
+  client->Dial();
   return client;
 }
 

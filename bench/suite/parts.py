@@ -51,7 +51,8 @@ def compare() -> Samples:
 
 
 def java() -> Samples:
-    return _beside(Subject("Nacos", [ROOT / "scripts/as-nacos"], first_warm_up="15s", warm_up="1s"), variants=[])
+    nacos = Subject("Nacos", [ROOT / "scripts/as-nacos"], opens_with_quorum=True, first_warm_up="15s", warm_up="1s")
+    return _beside(nacos, variants=[])
 
 
 def _beside(rival: Subject, variants: list[Subject]) -> Samples:

@@ -54,11 +54,14 @@ def test_the_table_has_a_line_a_workload(start_members):
 
 
 class ServesOldContent(BaseHTTPRequestHandler):
+    """It ends each connection after one reply, as Java Nacos does after a hundred."""
+
     protocol_version = "HTTP/1.1"
 
     def answer(self, body):
         self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body))
+        self.wfile.write(b"HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body))
+        self.close_connection = True
 
     def do_POST(self):
         self.answer(b"true")
