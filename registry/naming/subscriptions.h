@@ -53,7 +53,7 @@ class Subscriptions {
  public:
   struct Options {
     int64_t push_bytes_per_second = int64_t{96} << 20;  // For one service.
-    int64_t max_subscriptions = 10'000;                  // For one client.
+    int64_t max_subscriptions = 10'000;                 // For one client.
   };
 
   Subscriptions(const Options& options, const Clock& clock) : options_(options), clock_(clock) {}

@@ -14,7 +14,11 @@ from harness.programs import clean_environment
 SMALL = ["--connections", "4", "--services", "5", "--configs", "5", "--subscribers", "4", "--rounds", "3"]
 BRIEF = ["--warm-up", "50ms", "--duration", "100ms"]
 FIGURES = {
-    **{f"{protocol}-{kind}": "floor_us" for protocol in ("grpc", "http") for kind in ("query", "config-read", "register")},
+    **{
+        f"{protocol}-{kind}": "floor_us"
+        for protocol in ("grpc", "http")
+        for kind in ("query", "config-read", "register")
+    },
     **{f"{protocol}-config-publish": "cpu_us" for protocol in ("grpc", "http")},
     "naming-push": "median_ms",
     "config-push": "median_ms",
