@@ -39,6 +39,7 @@ asio::io_context& Threads() {
     // Exit handlers run in reverse, so OpenSSL must start first to outlast the threads.
     OPENSSL_init_ssl(0, nullptr);
     crossplat::threadpool::initialize_with_threads(kThreads);
+    pplx::get_ambient_scheduler();  // Made on first use, under a spin lock that ThreadSanitizer cannot see.
     return crossplat::threadpool::shared_instance().service();
   }();
   return threads;
