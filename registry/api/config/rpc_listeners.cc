@@ -70,8 +70,9 @@ class RpcListeners::SessionListener final : public config::Listener,
         });
       };
     }
-    const Push push{"ConfigChangeNotifyRequest", R"("module":"config",)" + key_fields};
-    session_->Notify("config/" + key_fields, [push] { return push; }, std::move(on_ack));
+    const std::string fields = R"("module":"config",)" + key_fields;
+    session_->Notify(
+        "config/" + key_fields, [fields] { return Push{"ConfigChangeNotifyRequest", fields}; }, std::move(on_ack));
   }
 
   bool IsUnanswered(const std::string& key_fields) {
